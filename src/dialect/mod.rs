@@ -1,0 +1,3 @@
+//! What ops mean.
+
+pub mod scalar;

@@ -1,0 +1,1 @@
+//! Runs the rule bytecode over classes.

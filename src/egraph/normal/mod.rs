@@ -1,0 +1,1 @@
+//! Normal forms of sums, products and bitwise chains.

@@ -1,0 +1,1 @@
+//! Regions into an e-graph, and the chosen nodes back out.

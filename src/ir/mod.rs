@@ -1,0 +1,26 @@
+//! MLIR as data: reading, printing, verifying, dominance, symbol tables and op facts.
+
+mod attrs;
+mod body;
+mod context;
+mod dominance;
+mod entity;
+pub mod facts;
+mod module;
+pub mod symbols;
+mod text;
+mod types;
+pub mod verify;
+
+pub use attrs::{Attr, AttrKind};
+pub use body::{
+    Block, BlockId, Body, BodyId, Definition, Location, Op, OpId, Region, RegionId, Regions, Value,
+};
+pub use context::{Context, OpName};
+pub use dominance::Dominators;
+pub(crate) use entity::entity;
+pub use entity::{Entity, Table};
+pub use facts::{Dialects, Effects, OpFacts, Traits};
+pub use module::Module;
+pub use text::Text;
+pub use types::{DYNAMIC, FloatKind, Signedness, Type, TypeKind};

@@ -1,0 +1,1 @@
+//! Nested symbol tables: lookup, visibility and uses.

@@ -1,0 +1,1 @@
+//! Checks the structure that the optimizer relies on.

@@ -1,0 +1,1 @@
+//! PDL and PDLL to patterns, and patterns to one bytecode.

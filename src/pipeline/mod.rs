@@ -1,0 +1,4 @@
+//! Optimizes a whole module.
+
+pub mod host;
+pub mod superopt;

@@ -1,0 +1,1 @@
+//! Searches for the cheapest equivalent of a function.

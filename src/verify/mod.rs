@@ -1,0 +1,4 @@
+//! Checks that rules and optimized programs are right.
+
+pub mod run;
+pub mod smt;

@@ -1,0 +1,1 @@
+//! Runs programs, to compare what they do.
