@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Body, BodyId, Context, Table};
+use super::{Body, BodyId, Context, Source, Table};
 
 /// A file of MLIR in memory.
 #[derive(Clone)]
@@ -11,6 +11,8 @@ pub struct Module {
     pub context: Arc<Context>,
     /// [`Module::TOP`] and the bodies of the isolated ops. Those that no op names are unused.
     pub bodies: Table<BodyId, Body>,
+    /// The text that each [`Location::offset`](super::Location::offset) points into.
+    pub source: Source,
 }
 
 impl Module {
