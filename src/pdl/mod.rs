@@ -1,1 +1,3 @@
-//! PDL and PDLL to patterns, and patterns to one bytecode.
+//! Rewrite rules: PDL and PDLL to patterns, and patterns to one bytecode.
+
+pub mod equation;
