@@ -1,6 +1,16 @@
 //! What satura may assume of an op, by its name.
 
+mod signature;
+
+use std::ops::Range;
 use std::sync::Arc;
+
+pub use signature::{
+    Arity, AttrFacts, AttrForm, DeclaredRole, Derivation, EnumFacts, Group, Presence, Segments,
+    TypeClasses, TypeRelation,
+};
+
+use super::{AttrKind, Context, Op};
 
 bitflags::bitflags! {
     /// The yes-or-no facts of an op.
@@ -29,6 +39,30 @@ bitflags::bitflags! {
         const RECURSIVE_EFFECTS = 1 << 12;
         /// It has a body and a signature, as `func.func` does.
         const FUNCTION = 1 << 13;
+        /// Its groups and attributes are listed in full, so it can be checked against them.
+        const SIGNATURE = 1 << 14;
+        /// `operandSegmentSizes` gives the size of each group of operands.
+        const OPERAND_SEGMENTS = 1 << 15;
+        /// `resultSegmentSizes` gives the size of each group of results.
+        const RESULT_SEGMENTS = 1 << 16;
+        /// All its operands have one type.
+        const SAME_OPERAND_TYPES = 1 << 17;
+        /// All its operands and results have one type.
+        const SAME_TYPES = 1 << 18;
+        /// None of its regions has more than one block.
+        const SINGLE_BLOCK = 1 << 19;
+        /// Stack slots that are made in its regions end with it.
+        const ALLOCATION_SCOPE = 1 << 20;
+        /// It calls a function.
+        const CALL = 1 << 21;
+        /// It passes its operands out of the region that it ends.
+        const RETURN_LIKE = 1 << 22;
+        /// It acts on each position of vectors and tensors alone.
+        const ELEMENTWISE = 1 << 23;
+        /// It may run its regions many times.
+        const LOOP = 1 << 24;
+        /// Its operands and results have one shape.
+        const SAME_SHAPE = 1 << 25;
     }
 }
 
@@ -46,11 +80,71 @@ bitflags::bitflags! {
 }
 
 /// The facts of one op name.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct OpFacts {
     pub traits: Traits,
     /// All of them, for an op that declares none.
     pub effects: Effects,
+    /// Those of `effects` that are not confined to what an operand or a result refers to.
+    pub unconfined_effects: Effects,
+    pub operands: Vec<Group>,
+    pub results: Vec<Group>,
+    pub regions: Vec<Group>,
+    pub successors: Vec<Group>,
+    /// Its inherent attributes, without the segment sizes.
+    pub attributes: Vec<AttrFacts>,
+    pub relations: Vec<TypeRelation>,
+    /// The ops that it may stand directly in; any, if there are none.
+    pub parents: Vec<Box<str>>,
+    /// The terminator that the custom syntax of its regions may leave out.
+    pub implicit_terminator: Option<Box<str>>,
+    /// Its declarative `assemblyFormat`, on one line.
+    pub format: Option<Box<str>>,
+    pub role: Option<DeclaredRole>,
+}
+
+impl OpFacts {
+    /// The facts of an op that may do anything.
+    pub fn unknown() -> Self {
+        Self { effects: Effects::all(), unconfined_effects: Effects::all(), ..Self::default() }
+    }
+
+    /// The inherent attribute `name`.
+    pub fn attribute(&self, name: &str) -> Option<&AttrFacts> {
+        self.attributes.iter().find(|attribute| &*attribute.name == name)
+    }
+
+    /// Where each group of `op`'s operands is; none if they do not fit the signature.
+    pub fn operand_segments(&self, cx: &Context, op: &Op) -> Option<Segments> {
+        let sizes = match self.traits.contains(Traits::OPERAND_SEGMENTS) {
+            true => Some(segment_sizes(cx, op, ["operandSegmentSizes", "operand_segment_sizes"])?),
+            false => None,
+        };
+        signature::segments(&self.operands, op.operands.len(), sizes)
+    }
+
+    /// Where each group of `op`'s results is; none if they do not fit the signature.
+    pub fn result_segments(&self, cx: &Context, op: &Op) -> Option<Segments> {
+        let sizes = match self.traits.contains(Traits::RESULT_SEGMENTS) {
+            true => Some(segment_sizes(cx, op, ["resultSegmentSizes", "result_segment_sizes"])?),
+            false => None,
+        };
+        signature::segments(&self.results, op.results().len(), sizes)
+    }
+
+    /// Where the group `name` of `op`'s operands is.
+    pub fn operand_group(&self, cx: &Context, op: &Op, name: &str) -> Option<Range<usize>> {
+        let at = self.operands.iter().position(|group| &*group.name == name)?;
+        Some(self.operand_segments(cx, op)?.swap_remove(at))
+    }
+}
+
+/// The sizes under either name: today's, or that of MLIR 17 and before.
+fn segment_sizes<'a>(cx: &'a Context, op: &Op, names: [&str; 2]) -> Option<&'a [i64]> {
+    match cx.attr(names.iter().find_map(|name| op.attr(cx, name))?) {
+        AttrKind::IntArray { values, .. } => Some(values),
+        _ => None,
+    }
 }
 
 /// The op facts in force: the built-in dialects and a user's own.
@@ -60,6 +154,6 @@ pub struct Dialects {}
 impl Dialects {
     /// The facts of the op `name`; the most cautious ones if it is not known.
     pub fn facts(&self, _name: &str) -> Arc<OpFacts> {
-        Arc::new(OpFacts { traits: Traits::empty(), effects: Effects::all() })
+        Arc::new(OpFacts::unknown())
     }
 }
