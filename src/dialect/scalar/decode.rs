@@ -1,0 +1,80 @@
+//! Reads an op as a scalar operator.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::properties::{FlagProperty, predicate_key, read_predicate};
+use super::table::{self, Form};
+use super::{Family, Flags, Operator};
+use crate::ir::{Attr, Body, Context, Op, Type};
+
+/// Where an operand of an operator comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// The op's operand at this position.
+    Input(u8),
+    /// The constant 0 of the result's type.
+    Zero,
+    /// The constant of the result's type with all bits set.
+    Ones,
+}
+
+/// What a scalar op computes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Scalar {
+    pub operator: Operator,
+    pub family: Family,
+    pub flags: Flags,
+    pub operands: SmallVec<[Operand; 3]>,
+}
+
+/// What `op` computes, if it is a scalar op of which every part is understood.
+///
+/// The answer depends on the op's name, properties, attributes and types alone.
+pub fn decode(cx: &Context, body: &Body, op: &Op) -> Option<Scalar> {
+    if op.results().len() != 1 || op.has_regions() || !op.successors.is_empty() {
+        return None;
+    }
+    let types: SmallVec<[Type; 4]> = op.operands.iter().map(|&value| body.type_of(value)).collect();
+    let result = body.type_of(op.result(0));
+    decode_parts(cx, cx.name(op.name), op.properties, op.attributes, &types, result)
+}
+
+/// [`decode`], for an op that is given by its parts.
+pub fn decode_parts(
+    cx: &Context,
+    name: &str,
+    properties: Attr,
+    attributes: Attr,
+    types: &[Type],
+    result: Type,
+) -> Option<Scalar> {
+    use Operand::{Input, Ones, Zero};
+    let family = Family::of_op(name)?;
+    let first = *types.first()?;
+    let key = predicate_key(family);
+    let predicate = match cx.entry(properties, key).or_else(|| cx.entry(attributes, key)) {
+        Some(value) => Some(read_predicate(cx, value)?),
+        None => None,
+    };
+    let row = table::rows_named(family, name)
+        .find(|row| row.predicate == predicate && row.fits(cx, family, first, result))?;
+    let operator = row.operator;
+    let (count, operands) = match row.form {
+        Form::Plain => (operator.arity(), (0..operator.arity() as u8).map(Input).collect()),
+        Form::Swap => (2, smallvec![Input(1), Input(0)]),
+        Form::Not => (1, smallvec![Input(0), Ones]),
+        Form::Negate => (1, smallvec![Zero, Input(0)]),
+        Form::Twice => (1, smallvec![Input(0), Input(0)]),
+    };
+    let rest = if operator.is_select() { result } else { first };
+    if types.len() != count || types[1..].iter().any(|&ty| ty != rest) {
+        return None;
+    }
+    let property = FlagProperty::of(family, operator);
+    let mut flags = Flags::empty();
+    for (name, value) in cx.entries(properties).iter().filter(|entry| &*entry.0 != key) {
+        flags = property.filter(|property| property.key == &**name)?.read(cx, *value)?;
+    }
+    let understood = cx.entries(attributes).iter().all(|entry| &*entry.0 == key);
+    understood.then_some(Scalar { operator, family, flags, operands })
+}
