@@ -1,3 +1,4 @@
 //! What ops mean.
 
 pub mod scalar;
+pub(crate) mod symbols;

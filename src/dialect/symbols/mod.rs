@@ -1,0 +1,1 @@
+//! What each dialect says of its symbols.

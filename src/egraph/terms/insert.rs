@@ -1,0 +1,248 @@
+//! Adds nodes: each new one is folded, analysed and rewritten before its class is handed out.
+
+use smallvec::SmallVec;
+
+use super::rows::{Class, Member, NONE};
+use super::{Cause, Id, Kind, Node, Sort, StepKind, Terms};
+use crate::cost::OpView;
+use crate::dialect::scalar::{self, Bits, Constant, Operator};
+use crate::egraph::analysis::{self, Facts};
+use crate::egraph::normal;
+use crate::ir::Type;
+
+/// How many rewrites may be nested. What is added deeper is matched in the next round.
+const MAX_DEPTH: u32 = 6;
+
+const FOLD: Cause = Cause::Engine("fold");
+const KNOWN_VALUE: Cause = Cause::Engine("known-value");
+
+impl Terms<'_> {
+    /// The class that stands for `node`: equal to it, or a refinement.
+    #[inline]
+    pub fn add(&mut self, node: Node) -> Id {
+        self.add_exactly(node).0
+    }
+
+    /// [`Terms::add`], and whether the class is equal to `node`.
+    #[inline]
+    pub fn add_exactly(&mut self, node: Node) -> (Id, bool) {
+        let mut exact = true;
+        let node = node.map(|child| {
+            let (class, same) = self.resolve_exactly(child);
+            exact &= same;
+            class
+        });
+        let id = self.insert(node, false);
+        let (class, same) = self.resolve_exactly(id);
+        (class, exact && same)
+    }
+
+    /// Adds the node of an input op. Returns the id of the node, or of the constant it folds to.
+    #[inline]
+    pub fn add_input(&mut self, node: Node) -> Id {
+        let id = self.insert(node.map(|child| self.resolve(child)), true);
+        self.rows_mut().members[usize::from(id)].is_input = true;
+        self.mark_input(id);
+        id
+    }
+
+    /// Notes that the input computes a class.
+    #[inline]
+    pub fn mark_input(&mut self, class: Id) {
+        let class = self.resolve(class);
+        self.rows_mut().class_mut(class).is_input = true;
+    }
+
+    /// The class of `node`, if it is in the graph already.
+    pub fn lookup(&self, node: Node) -> Option<Id> {
+        self.graph.lookup(node)
+    }
+
+    /// The constant of `sort` whose lanes hold `word`, which must fit them.
+    #[inline]
+    pub fn add_word(&mut self, sort: Sort, word: u64) -> Id {
+        match self.lane(sort).width() {
+            Some(width @ 65..) => self.add_bits(sort, Bits::from_u64(width, word)),
+            _ => self.add(Node::constant(self.plain(sort), word)),
+        }
+    }
+
+    /// The constant of `sort` whose lanes hold `bits`.
+    pub fn add_bits(&mut self, sort: Sort, bits: Bits) -> Id {
+        let payload = bits.to_u64().filter(|_| bits.width() <= 64).unwrap_or_else(|| {
+            let next = self.wide.len() as u32;
+            let at = *self.wide_index.entry(bits.clone()).or_insert(next);
+            if at == next {
+                self.wide.push(bits);
+            }
+            at.into()
+        });
+        self.add(Node::constant(self.plain(sort), payload))
+    }
+
+    /// The class of a constant of `sort`.
+    pub fn add_constant(&mut self, sort: Sort, constant: Constant) -> Id {
+        match constant {
+            Constant::Bits(bits) => self.add_bits(sort, bits),
+            Constant::Poison => self.add(Node::poison(self.plain(sort))),
+        }
+    }
+
+    /// A new leaf, of which nothing is known. [`Node::owner`] gives `owner` back.
+    pub fn add_leaf(&mut self, sort: Sort, owner: u32, rank: u32) -> Id {
+        let leaf = self.insert(Node::leaf(sort, owner, self.node_count()), true);
+        let row = self.rows_mut().class_mut(leaf);
+        (row.anchor, row.rank, row.is_input) = (usize::from(leaf) as u32, rank, true);
+        leaf
+    }
+
+    /// Adds to what is known of a class; the classes above it learn it in the next sweep.
+    pub fn learn(&mut self, class: Id, facts: &Facts) -> bool {
+        let class = self.find(class);
+        let grew = self.rows_mut().class_mut(class).facts.join(facts);
+        if grew {
+            self.rows_mut().touch(class);
+            self.replace_if_known(class);
+        }
+        grew
+    }
+
+    /// `node` has resolved children.
+    pub(super) fn insert(&mut self, node: Node, is_input: bool) -> Id {
+        if let Some(folded) = self.fold(node) {
+            return folded;
+        }
+        let count = self.node_count();
+        let id = self.graph.add_uncanonical(node);
+        if self.node_count() != count {
+            self.add_rows(id, node, is_input);
+            if !self.replace_if_known(id) {
+                self.rewrite(id);
+            }
+        }
+        id
+    }
+
+    #[inline]
+    fn fold(&mut self, node: Node) -> Option<Id> {
+        let operator = node.operator()?;
+        let operands = node.operands();
+        if !self.setting.built_in || !operands.iter().all(|&class| self.is_constant(class)) {
+            return None;
+        }
+        let constants: SmallVec<[Constant; 3]> =
+            operands.iter().map(|&class| self.constant(class)).collect::<Option<_>>()?;
+        let (from, to) = (self.lane(self.sort_of(*operands.first()?)), self.lane(node.sort()));
+        let result = scalar::fold(operator, from, to, &constants, self.setting.index_bits)?;
+        let class = self.add_constant(node.sort(), result);
+        self.record(StepKind::Equal, class, class, FOLD);
+        Some(class)
+    }
+
+    fn add_rows(&mut self, id: Id, node: Node, is_input: bool) {
+        let (sort, cost) = match node.kind() {
+            Kind::Opaque(op) => (self.opaque.sort(op), self.opaque.cost(op)),
+            Kind::Scalar(operator) => (self.plain(node.sort()), self.scalar_cost(operator, node)),
+            Kind::Pack => (self.sort(Type::I1), Some(0)),
+            _ => (node.sort(), Some(0)),
+        };
+        let tags = Node::tag_bit(node.tag());
+        let mut class = Class {
+            sort,
+            form: id,
+            anchor: self.anchor_of(node),
+            rank: 0,
+            height: 0,
+            forward: NONE,
+            edges: NONE,
+            fresh: self.sweep,
+            changed: 0,
+            tags: [tags as u64, (tags >> 64) as u64],
+            forward_is_exact: false,
+            floats: cost.is_some(),
+            has_parent: false,
+            is_input: false,
+            facts: analysis::of_node(self, node, sort),
+        };
+        for &child in node.operands() {
+            let below = self.rows_mut().class_mut(child);
+            below.has_parent = true;
+            class.height = class.height.max(below.height + 1);
+            class.floats &= below.floats;
+            class.fresh = class.fresh.min(below.fresh);
+        }
+        self.rows_mut().classes.push(class);
+        self.rows_mut().members.push(Member { next: id, cost, is_input });
+    }
+
+    #[inline]
+    pub(super) fn anchor_of(&self, node: Node) -> u32 {
+        let latest = node.operands().iter().max_by_key(|&&child| self.rank(child));
+        latest.map_or(NONE, |&child| self.row(child).anchor)
+    }
+
+    fn scalar_cost(&mut self, operator: Operator, node: Node) -> Option<u32> {
+        let operands = node.operands();
+        let from = self.sort_of(*operands.first()?);
+        if operator.may_trap() {
+            let bits: SmallVec<[Option<Bits>; 3]> =
+                operands.iter().map(|&c| self.bits(c)).collect();
+            let known: SmallVec<[Option<&Bits>; 3]> = bits.iter().map(Option::as_ref).collect();
+            if !scalar::is_safe(operator, self.lane(from), &known) {
+                return None;
+            }
+        }
+        self.spelled_cost(node)
+    }
+
+    /// The cost of a scalar node, whether or not it may trap; `None` if it has no spelling.
+    pub fn spelled_cost(&mut self, node: Node) -> Option<u32> {
+        let from = self.sort_of(*node.operands().first()?);
+        if let Some(&cost) = self.costs.get(&(node.head(), from)) {
+            return cost;
+        }
+        let (cx, result, operator) = (self.setting.cx, self.ty(node.sort()), node.operator()?);
+        let name = scalar::spelling(cx, node.family(), operator, self.ty(from), result);
+        let types: SmallVec<[Type; 3]> =
+            node.operands().iter().map(|&class| self.ty(self.sort_of(class))).collect();
+        let cost = name.map(|name| {
+            let results = [result];
+            let view = OpView::new(cx, cx.intern_name(name), &types, &results);
+            self.setting.cost.cost(&OpView { operator: Some(operator), ..view })
+        });
+        self.costs.insert((node.head(), from), cost);
+        cost
+    }
+
+    /// Forwards a class to the one value that its facts allow, if there is just one.
+    #[inline]
+    pub(super) fn replace_if_known(&mut self, class: Id) -> bool {
+        let sort = self.sort_of(class);
+        let value = self.facts(class).value(self.lane(sort));
+        let Some(word) = value.filter(|_| self.setting.built_in && !self.is_constant(class)) else {
+            return false;
+        };
+        let constant = self.add_word(sort, word);
+        self.replace(class, constant, KNOWN_VALUE);
+        true
+    }
+
+    /// Applies the rules that are rooted at the node `id`.
+    pub(super) fn rewrite(&mut self, id: Id) {
+        let kind = self.node(id).kind();
+        if matches!(kind, Kind::Leaf | Kind::Pack) || !self.has_room() {
+            return;
+        }
+        if self.depth >= MAX_DEPTH {
+            self.postponed.push(id);
+            return;
+        }
+        self.depth += 1;
+        let rewriter = self.setting.rewriter;
+        rewriter.rewrite(self, id);
+        if self.setting.built_in && self.row(id).forward == NONE {
+            normal::rewrite(self, id);
+        }
+        self.depth -= 1;
+    }
+}
