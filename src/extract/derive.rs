@@ -53,9 +53,8 @@ pub(super) fn derive(graph: &Graph, users: &Users, estimate: &mut impl Estimate)
             order: Vec::with_capacity(graph.class_count()),
         },
     };
-    let mut waiting = graph.per_node(0u32);
+    let mut waiting = graph.child_counts();
     for node in graph.nodes() {
-        waiting[node] = graph.children(node).len() as u32;
         deriver.candidates[graph.class_of(node)].unpriced += 1;
     }
     for node in graph.nodes().filter(|&node| waiting[node] == 0) {
@@ -159,4 +158,33 @@ pub(super) fn optimistic_shares(graph: &Graph, users: &Users) -> Table<ClassId, 
         shares[class] = 1.0 / count.max(1.0);
     }
     shares
+}
+
+/// Derives what the `is_allowed` nodes can compute, by whichever node is ready first.
+pub(super) fn derivable(
+    graph: &Graph,
+    users: &Users,
+    is_allowed: impl Fn(NodeId) -> bool,
+) -> Derivation {
+    let mut result = Derivation { picks: graph.per_class(NodeId::NONE), order: Vec::new() };
+    let offer = |result: &mut Derivation, node| {
+        let class = graph.class_of(node);
+        if result.picks[class] == NodeId::NONE && is_allowed(node) {
+            result.picks[class] = node;
+            result.order.push(class);
+        }
+    };
+    let mut waiting = graph.child_counts();
+    graph.nodes().filter(|&node| waiting[node] == 0).for_each(|node| offer(&mut result, node));
+    let mut next = 0;
+    while let Some(&class) = result.order.get(next) {
+        for &user in users.of(class) {
+            waiting[user] -= 1;
+            if waiting[user] == 0 {
+                offer(&mut result, user);
+            }
+        }
+        next += 1;
+    }
+    result
 }

@@ -84,6 +84,11 @@ impl Graph {
         node
     }
 
+    /// Changes what `node` costs.
+    pub fn set_cost(&mut self, node: NodeId, cost: u64) {
+        self.nodes[node].cost = cost;
+    }
+
     /// Requires `class` to be computed.
     #[inline]
     pub fn add_root(&mut self, class: ClassId) {
@@ -152,6 +157,20 @@ impl Graph {
             *pick = class.first;
         }
         picks
+    }
+
+    /// How many children each node has.
+    pub(super) fn child_counts(&self) -> Table<NodeId, u32> {
+        let mut counts = self.per_node(0);
+        for (count, node) in counts.rows_mut().iter_mut().zip(self.nodes.rows()) {
+            *count = node.children_end - node.children_start;
+        }
+        counts
+    }
+
+    /// Nodes plus edges: the steps that one pass over the graph takes.
+    pub(super) fn size(&self) -> usize {
+        self.nodes.len() + self.children.len()
     }
 
     /// The classes that have more than one node.

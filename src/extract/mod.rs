@@ -19,14 +19,28 @@
 //! assert_eq!(extract::quick(&graph).unwrap().cost(), 5);
 //! ```
 
+mod budget;
 mod choice;
+mod components;
 mod cover;
+mod cuts;
 mod derive;
+mod exact;
 mod graph;
+mod greedy;
+mod maxsat;
+mod prune;
 mod quick;
+mod reduce;
+mod serialized;
 #[cfg(test)]
 mod tests;
+mod totalizer;
 
+pub use budget::Budget;
 pub use choice::Choice;
+pub use exact::{Exact, exact};
 pub use graph::{ClassId, Graph, NodeId};
+pub use greedy::greedy;
 pub use quick::quick;
+pub use serialized::Serialized;

@@ -31,6 +31,16 @@ fn graphs() -> impl Strategy<Value = Graph> {
     })
 }
 
+/// Weighted vertex cover, whose bounds are hard to close: each root needs one of two leaves.
+fn covering_problems() -> impl Strategy<Value = Graph> {
+    let edges = prop::collection::vec((0..6usize, 0..6usize), 5..9);
+    (prop::collection::vec(1..9u64, 6), edges).prop_map(|(weights, edges)| {
+        let mut shape: Shape = weights.iter().map(|&weight| vec![(weight, vec![])]).collect();
+        shape.extend(edges.iter().map(|&(a, b)| vec![(0, vec![a]), (0, vec![b])]));
+        build(&shape, &(6..shape.len()).collect::<Vec<_>>())
+    })
+}
+
 fn brute_force(graph: &Graph) -> Option<u64> {
     let mut all = vec![graph.first_nodes()];
     for class in graph.classes() {
@@ -83,6 +93,44 @@ proptest! {
             }
         }
     }
+
+    #[test]
+    fn greedy_is_valid_and_never_worse_than_quick(graph in graphs()) {
+        let cost = greedy(&graph).map(|choice| checked_cost(&graph, &choice));
+        let limit = quick(&graph).map(|choice| choice.cost());
+        prop_assert!(cost <= limit && cost.is_some() == limit.is_some());
+    }
+
+    #[test]
+    fn exact_finds_and_proves_the_optimum(graph in graphs()) {
+        let answer = exact(&graph, Budget::unlimited());
+        let found = answer.map(|it| (checked_cost(&graph, &it.choice), it.lower_bound, it.optimal));
+        prop_assert_eq!(found, brute_force(&graph).map(|cost| (cost, cost, true)));
+    }
+
+    #[test]
+    fn exact_is_honest_on_any_budget(graph in covering_problems(), steps in 0..40_000u64) {
+        let optimum = brute_force(&graph).unwrap();
+        let answer = exact(&graph, Budget::work(steps)).unwrap();
+        let cost = checked_cost(&graph, &answer.choice);
+        prop_assert!(answer.lower_bound <= optimum);
+        prop_assert_eq!(answer.optimal, answer.lower_bound == cost);
+    }
+
+    /// Without cuts or reductions, and from a poor start, so that the cores do all the work.
+    #[test]
+    fn maxsat_alone_finds_the_optimum(graph in prop_oneof![graphs(), covering_problems()]) {
+        let Some(optimum) = brute_force(&graph) else { return Ok(()) };
+        let users = graph::Users::new(&graph);
+        let meter = budget::Meter::new(Budget::unlimited());
+        let any = Choice::new(&graph, &derive::derivable(&graph, &users, |_| true).picks).unwrap();
+        let mut search = greedy::LocalSearch::starting_at(&graph, &users, any);
+        let no_cuts = cuts::cuts(&graph, &users, 0, 0, &meter);
+        let mut solver = maxsat::MaxSat::new(&graph, &users, no_cuts, &meter);
+        solver.run(&mut search, u64::MAX);
+        prop_assert_eq!(checked_cost(&graph, &search.best), optimum);
+        prop_assert!(solver.bound >= optimum.into());
+    }
 }
 
 #[test]
@@ -126,4 +174,12 @@ fn deep_chains_whose_tree_cost_overflows() {
 fn a_total_beyond_64_bits_saturates() {
     let graph = build(&vec![vec![(u64::MAX, vec![])], vec![(u64::MAX, vec![0]); 2]], &[1]);
     assert_eq!(quick(&graph).unwrap().cost(), u64::MAX);
+}
+
+#[test]
+fn a_stop_callback_ends_the_search_with_a_valid_answer() {
+    let user = vec![(3, vec![]), (1, vec![0])];
+    let graph = build(&vec![vec![(3, vec![])], user.clone(), user], &[1, 2]);
+    let answer = exact(&graph, Budget::unlimited().stop_when(&|| true)).unwrap();
+    assert_eq!((checked_cost(&graph, &answer.choice), answer.optimal), (5, false));
 }
