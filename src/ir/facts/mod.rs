@@ -1,16 +1,31 @@
 //! What satura may assume of an op, by its name.
+//!
+//! Facts are data, in one text format: generated from ODS for the built-in dialects, corrected by a
+//! table of overrides, and added to by users. The engine trusts them, so whatever a table leaves
+//! unsaid takes its most cautious value.
 
+mod dialects;
+pub mod ods;
+mod read;
 mod signature;
+#[cfg(test)]
+mod tests;
+mod write;
 
 use std::ops::Range;
-use std::sync::Arc;
 
+pub use dialects::Dialects;
 pub use signature::{
     Arity, AttrFacts, AttrForm, DeclaredRole, Derivation, EnumFacts, Group, Presence, Segments,
     TypeClasses, TypeRelation,
 };
 
 use super::{AttrKind, Context, Op};
+
+/// The first line of a facts file, without the version.
+const MAGIC: &str = "satura-dialect";
+/// The version of the format that is read and written.
+const VERSION: &str = "1";
 
 bitflags::bitflags! {
     /// The yes-or-no facts of an op.
@@ -109,6 +124,20 @@ impl OpFacts {
         Self { effects: Effects::all(), unconfined_effects: Effects::all(), ..Self::default() }
     }
 
+    /// Makes `effects` the sum of the unconfined effects and those on operands and results.
+    fn sum_effects(&mut self) {
+        let groups = self.operands.iter().chain(&self.results);
+        self.effects = groups.fold(self.unconfined_effects, |sum, group| sum | group.effects);
+    }
+
+    /// Gives the op these effects and no others, on any memory.
+    fn replace_effects(&mut self, effects: Effects) {
+        (self.effects, self.unconfined_effects) = (effects, effects);
+        for group in self.operands.iter_mut().chain(&mut self.results) {
+            group.effects = Effects::empty();
+        }
+    }
+
     /// The inherent attribute `name`.
     pub fn attribute(&self, name: &str) -> Option<&AttrFacts> {
         self.attributes.iter().find(|attribute| &*attribute.name == name)
@@ -144,16 +173,5 @@ fn segment_sizes<'a>(cx: &'a Context, op: &Op, names: [&str; 2]) -> Option<&'a [
     match cx.attr(names.iter().find_map(|name| op.attr(cx, name))?) {
         AttrKind::IntArray { values, .. } => Some(values),
         _ => None,
-    }
-}
-
-/// The op facts in force: the built-in dialects and a user's own.
-#[derive(Clone, Debug, Default)]
-pub struct Dialects {}
-
-impl Dialects {
-    /// The facts of the op `name`; the most cautious ones if it is not known.
-    pub fn facts(&self, _name: &str) -> Arc<OpFacts> {
-        Arc::new(OpFacts::unknown())
     }
 }

@@ -154,6 +154,19 @@ pub enum AttrForm {
     Enum(Box<EnumFacts>),
 }
 
+impl AttrForm {
+    /// The forms that one word of a facts file describes.
+    pub(super) const WORDS: [(Self, &str); 7] = [
+        (Self::Unit, "unit"),
+        (Self::Bool, "bool"),
+        (Self::String, "string"),
+        (Self::SymbolName, "symbol-name"),
+        (Self::SymbolRef, "symbol-ref"),
+        (Self::Type, "type"),
+        (Self::Array, "array"),
+    ];
+}
+
 /// The keywords of an enumeration and how a choice of them is stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EnumFacts {
@@ -177,6 +190,17 @@ pub enum Derivation {
     Inputs,
     /// The results of a function type.
     Results,
+}
+
+impl Derivation {
+    /// Each derivation with its word in a facts file.
+    pub(super) const WORDS: [(Self, &str); 5] = [
+        (Self::Same, "same"),
+        (Self::Element, "element"),
+        (Self::BoolOfShape, "bool-of-shape"),
+        (Self::Inputs, "inputs"),
+        (Self::Results, "results"),
+    ];
 }
 
 /// The type of `to` follows from that of `from`. Each names a group or a typed attribute.

@@ -1,0 +1,187 @@
+//! Looks facts up by op name.
+//!
+//! The built-in tables are sorted text that is searched in place, so only the ops that an input
+//! uses are ever parsed.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use super::ods::{FactsFile, TableGen};
+use super::read::{self, Fault, Stanza};
+use super::{Effects, OpFacts, Traits};
+use crate::ir::{Error, Source};
+
+macro_rules! tables {
+    ($($dialect:ident)*) => {
+        &[$((
+            stringify!($dialect),
+            include_str!(concat!("tables/", stringify!($dialect), ".facts")),
+        )),*]
+    };
+}
+
+/// Each built-in dialect with its table.
+pub(super) static TABLES: &[(&str, &str)] = tables! {
+    acc affine amdgpu amx arith arm_neon arm_sme arm_sve async bufferization builtin cf complex cuf
+    emitc fir fircg func gpu hlfir index irdl linalg llvm math memref mif ml_program mpi nvgpu nvvm
+    omp pdl pdl_interp ptr quant rocdl scf shape shard smt sparse_tensor spirv tensor tosa transform
+    ub vcix vector wasmssa x86vector xegpu xevm
+};
+
+/// The patterns of op names in the overrides, each with its lines, in the order of the file.
+pub(super) static OVERRIDES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
+    let stanzas = read::stanzas(include_str!("overrides.facts")).unwrap_or_default();
+    stanzas.into_iter().flat_map(|s| s.names.map(move |pattern| (pattern, s.lines))).collect()
+});
+
+/// The op facts in force: the built-in dialects and a user's own.
+#[derive(Clone, Debug, Default)]
+pub struct Dialects {
+    added: Arc<BTreeMap<Box<str>, Arc<OpFacts>>>,
+}
+
+impl Dialects {
+    /// The facts of the op `name`; the most cautious ones if it is not known.
+    pub fn facts(&self, name: &str) -> Arc<OpFacts> {
+        if let Some(facts) = self.added.get(name) {
+            return facts.clone();
+        }
+        let lines = table(dialect_of(name)).and_then(|table| find(table, name));
+        let facts = lines.and_then(|lines| read::define(lines).ok());
+        Arc::new(facts.map_or_else(OpFacts::unknown, |facts| overridden(name, facts)))
+    }
+
+    /// Whether any op of `dialect` is known.
+    pub fn knows_dialect(&self, dialect: &str) -> bool {
+        table(dialect).is_some() || self.added.keys().any(|name| dialect_of(name) == dialect)
+    }
+
+    /// The names of the ops of a built-in dialect, in order.
+    pub fn builtin_ops(dialect: &str) -> impl Iterator<Item = &'static str> + use<> {
+        table(dialect).unwrap_or("").lines().filter_map(|line| line.strip_prefix("op "))
+    }
+
+    /// The built-in dialect that comes from the `.td` file which is included as `path`.
+    pub fn builtin_dialect_of_td(path: &str) -> Option<&'static str> {
+        let comes_from = |table: &str| {
+            let mut header = table.lines().take_while(|line| !line.is_empty());
+            header.any(|line| line.strip_prefix("source ") == Some(path))
+        };
+        TABLES.iter().find(|entry| comes_from(entry.1)).map(|entry| entry.0)
+    }
+
+    /// Adds the ops of a `.td` file, by way of `llvm-tblgen`, and returns their dialects.
+    ///
+    /// # Errors
+    /// If TableGen is not installed or refuses the file.
+    pub fn add_td(&mut self, td: &Path, include_dirs: &[PathBuf]) -> Result<Vec<String>, Error> {
+        let mut file = FactsFile::default();
+        TableGen::new(None, include_dirs)?.read(td, &mut file)?;
+        file.select(&[]);
+        self.add(&Source::new(&td.to_string_lossy(), file.to_string()))?;
+        Ok(file.dialects())
+    }
+
+    /// Adds the facts of a file that `satura dialect` or a user wrote. Later facts replace earlier.
+    ///
+    /// # Errors
+    /// If the file is malformed; nothing is added then.
+    pub fn add(&mut self, source: &Source) -> Result<(), Error> {
+        let text: &str = source.text();
+        let mut extended = self.clone();
+        let outcome = read::stanzas(text)
+            .and_then(|stanzas| stanzas.iter().try_for_each(|stanza| extended.add_stanza(stanza)));
+        outcome.map_err(|fault| {
+            source.error(fault.at.as_ptr().addr() - text.as_ptr().addr(), fault.message)
+        })?;
+        *self = extended;
+        Ok(())
+    }
+
+    /// Declares that the op `name` has no effects and is defined on all operands.
+    pub fn add_pure(&mut self, name: &str) {
+        let mut facts = OpFacts::clone(&self.facts(name));
+        facts.traits |= Traits::KNOWN | Traits::SPECULATABLE | Traits::RECURSIVE_EFFECTS;
+        if facts.traits.contains(Traits::SIGNATURE) && facts.regions.is_empty() {
+            facts.traits -= Traits::RECURSIVE_EFFECTS;
+        }
+        facts.replace_effects(Effects::empty());
+        self.insert(name, facts);
+    }
+
+    fn insert(&mut self, name: &str, facts: OpFacts) {
+        Arc::make_mut(&mut self.added).insert(name.into(), Arc::new(facts));
+    }
+
+    fn add_stanza<'a>(&mut self, stanza: &Stanza<'a>) -> Result<(), Fault<'a>> {
+        for pattern in stanza.names.clone() {
+            if !stanza.amends {
+                self.insert(pattern, overridden(pattern, read::define(stanza.lines)?));
+                continue;
+            }
+            let built_in = Self::builtin_ops(dialect_of(pattern)).map(Box::from);
+            let known = built_in.filter(|name| !self.added.contains_key(name));
+            let known = known.chain(self.added.keys().cloned());
+            let names: Vec<Box<str>> = known.filter(|name| matches(pattern, name)).collect();
+            if names.is_empty() {
+                let message = format!("no known op is named '{pattern}'; 'op' describes a new one");
+                return Err(Fault { at: pattern, message });
+            }
+            for name in names {
+                let mut facts = OpFacts::clone(&self.facts(&name));
+                read::amend(stanza.lines, &mut facts)?;
+                self.insert(&name, facts);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn dialect_of(op: &str) -> &str {
+    op.split_once('.').map_or(op, |parts| parts.0)
+}
+
+pub(super) fn table(dialect: &str) -> Option<&'static str> {
+    TABLES.iter().find(|entry| entry.0 == dialect).map(|entry| entry.1)
+}
+
+pub(super) fn matches(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
+}
+
+/// Corrects what ODS says of `name`.
+fn overridden(name: &str, mut facts: OpFacts) -> OpFacts {
+    for (_, lines) in OVERRIDES.iter().filter(|entry| matches(entry.0, name)) {
+        // A user's definition of a built-in op may lack a group that the override names.
+        if read::amend(lines, &mut facts).is_err() {
+            facts.replace_effects(Effects::all());
+        }
+    }
+    facts
+}
+
+/// The lines under `op NAME` in a table whose ops are sorted, by bisection.
+fn find(table: &'static str, name: &str) -> Option<&'static str> {
+    const HEAD: &str = "\nop ";
+    let next_head = |from: usize| {
+        memchr::memmem::find(&table.as_bytes()[from..], HEAD.as_bytes()).map(|at| from + at)
+    };
+    let (mut low, mut high) = (0, table.len());
+    while low < high {
+        let middle = low.midpoint(high);
+        let Some(head) = next_head(middle) else {
+            high = middle;
+            continue;
+        };
+        let end = next_head(head + 1).unwrap_or(table.len());
+        let (found, lines) = table[head + HEAD.len()..end].split_once('\n')?;
+        match found.trim_ascii_end().cmp(name) {
+            Ordering::Equal => return Some(lines),
+            Ordering::Less => low = end,
+            Ordering::Greater => high = middle,
+        }
+    }
+    None
+}
