@@ -6,7 +6,7 @@ use super::lane::element_type;
 use super::properties::other;
 use super::table::has_type;
 use super::{Bits, Family, Lane, Spelled};
-use crate::ir::{Attr, AttrKind, Body, Context, DYNAMIC, Op, Signedness, Type, TypeKind};
+use crate::ir::{Attr, AttrKind, Body, Context, DYNAMIC, Op, OpName, Signedness, Type, TypeKind};
 
 /// The value in every lane of a scalar, vector or tensor. A float is its bits.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -73,11 +73,26 @@ pub fn decode_constant(cx: &Context, body: &Body, op: &Op) -> Option<(Constant, 
     if op.results().len() != 1 || !op.operands.is_empty() || op.has_regions() {
         return None;
     }
-    let mut entries = cx.entries(op.properties).iter().chain(cx.entries(op.attributes));
-    if entries.any(|entry| &*entry.0 != "value") {
+    // Older generic forms have the value among the attributes.
+    let properties = match (op.properties, op.attributes) {
+        (dict, Attr::EMPTY) | (Attr::EMPTY, dict) => dict,
+        _ => return None,
+    };
+    decode_constant_op(cx, op.name, properties, &[body.type_of(op.result(0))])
+}
+
+/// [`decode_constant`], for an op that is in no body.
+pub fn decode_constant_op(
+    cx: &Context,
+    name: OpName,
+    properties: Attr,
+    results: &[Type],
+) -> Option<(Constant, Family)> {
+    let &[ty] = results else { return None };
+    if cx.entries(properties).iter().any(|entry| &*entry.0 != "value") {
         return None;
     }
-    let (name, ty, value) = (cx.name(op.name), body.type_of(op.result(0)), op.attr(cx, "value"));
+    let (name, value) = (cx.name(name), cx.entry(properties, "value"));
     let width = Lane::of(cx, ty).width()?;
     let constant = match name {
         "arith.constant"

@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::properties::{FlagProperty, predicate_key, read_predicate};
 use super::table::{self, Form};
 use super::{Family, Flags, Operator};
-use crate::ir::{Attr, Body, Context, Op, Type};
+use crate::ir::{Attr, Body, Context, Op, OpName, Type};
 
 /// Where an operand of an operator comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +37,18 @@ pub fn decode(cx: &Context, body: &Body, op: &Op) -> Option<Scalar> {
     let types: SmallVec<[Type; 4]> = op.operands.iter().map(|&value| body.type_of(value)).collect();
     let result = body.type_of(op.result(0));
     decode_parts(cx, cx.name(op.name), op.properties, op.attributes, &types, result)
+}
+
+/// [`decode`], for an op that is in no body and has no discardable attributes.
+pub fn decode_op(
+    cx: &Context,
+    name: OpName,
+    properties: Attr,
+    operands: &[Type],
+    results: &[Type],
+) -> Option<Scalar> {
+    let &[result] = results else { return None };
+    decode_parts(cx, cx.name(name), properties, Attr::EMPTY, operands, result)
 }
 
 /// [`decode`], for an op that is given by its parts.

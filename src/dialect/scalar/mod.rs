@@ -21,11 +21,14 @@ mod word;
 pub use algebra::{Algebra, Counting, FloatPrimitive, Primitive, Relation, Rounding};
 pub use bits::Bits;
 pub use concrete::{Concrete, evaluate, fold, is_safe};
-pub use constant::{Constant, constant_attr, constant_of_attr, decode_constant, spell_constant};
-pub use decode::{Operand, Scalar, decode, decode_parts};
+pub use constant::{
+    Constant, constant_attr, constant_of_attr, decode_constant, decode_constant_op, spell_constant,
+};
+pub use decode::{Operand, Scalar, decode, decode_op, decode_parts};
 pub use float::{Format, float_from_f64, float_to_f64};
 pub use lane::Lane;
 pub use operator::{Family, Flags, Operator};
 pub use properties::with_flags;
 pub use spell::{Spelled, spell, spelling};
 pub use word::eval_word;
+pub(crate) use word::{Machine, Word};

@@ -5,14 +5,14 @@ use super::{Algebra, Bits, Counting, FloatPrimitive, Format, Operator, Primitive
 
 /// From 1 to 64 bits; those above the width are zero.
 #[derive(Clone, Copy)]
-struct Word {
-    bits: u64,
+pub(crate) struct Word {
+    pub bits: u64,
     width: u32,
 }
 
 impl Word {
     #[inline(always)]
-    fn new(width: u32, bits: u64) -> Word {
+    pub fn new(width: u32, bits: u64) -> Word {
         Word { bits: bits & u64::MAX >> (64 - width), width }
     }
 
@@ -22,7 +22,8 @@ impl Word {
     }
 }
 
-struct Machine;
+/// The algebra of words of up to 64 bits. It has no floats.
+pub(crate) struct Machine;
 
 impl Algebra for Machine {
     type Word = Word;
