@@ -1,30 +1,53 @@
-//! What is known of the values of a class.
+//! What is known of the values of a class: its bits, and its signed and unsigned range.
+//!
+//! Facts come from operators and constants alone. A flag such as `nsw` belongs to one op, and not to
+//! every form of its class, so no fact rests on one.
 
-use super::terms::{Node, Sort, Terms};
-use crate::dialect::scalar::Lane;
+mod compare;
+mod facts;
+#[cfg(test)]
+mod tests;
+mod transfer;
 
-/// What holds of every lane of a value that is not poison.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Facts {}
+pub use self::compare::{induction, narrow};
+pub use self::facts::Facts;
+pub(crate) use self::facts::{low_bits, signed};
+pub use self::transfer::transfer;
+use super::terms::{Id, Kind, Node, Sort, Terms};
+use crate::dialect::scalar::{Lane, Operator};
 
-impl Facts {
-    /// Adds what `other` knows of the same value. Returns whether that was news.
-    pub fn join(&mut self, _other: &Facts) -> bool {
-        false
-    }
-
-    /// What holds of a value that is this one or `other`.
-    pub fn either(&self, _other: &Facts) -> Facts {
-        Facts {}
-    }
-
-    /// The only value that the facts allow.
-    pub fn value(&self, _lane: Lane) -> Option<u64> {
-        None
+/// The facts of a node of `sort`, from those of its children, which are canonical.
+#[inline]
+pub fn of_node(terms: &Terms, node: Node, sort: Sort) -> Facts {
+    let (lane, index_bits) = (terms.lane(sort), terms.setting.index_bits);
+    let unknown = Facts::unknown(lane);
+    match (node.kind(), node.operands()) {
+        _ if unknown.width == 0 => unknown,
+        (Kind::Scalar(Operator::Select), &[condition, yes, no]) => {
+            let arms = [arm(terms, condition, true, yes), arm(terms, condition, false, no)];
+            let operands = [*terms.facts(condition), arms[0], arms[1]];
+            transfer(Operator::Select, Lane::Int(1), lane, &operands, index_bits)
+        }
+        (Kind::Scalar(operator), children @ &[first, ..]) => {
+            let mut operands = [unknown; 3];
+            for (facts, &child) in operands.iter_mut().zip(children) {
+                *facts = *terms.facts(child);
+            }
+            let from = terms.lane(terms.sort_of(first));
+            transfer(operator, from, lane, &operands[..children.len()], index_bits)
+        }
+        _ => unknown,
     }
 }
 
-/// The facts of a node of `sort`, from those of its children, which are canonical.
-pub fn of_node(_terms: &Terms, _node: Node, _sort: Sort) -> Facts {
-    Facts {}
+/// The facts of `value` where `condition` comes out as `holds`.
+fn arm(terms: &Terms, condition: Id, holds: bool, value: Id) -> Facts {
+    let (test, facts) = (terms.form(condition), *terms.facts(value));
+    let (Some(comparison), &[a, b]) = (test.operator(), test.operands()) else { return facts };
+    let Some(side) = [a, b].iter().position(|&operand| terms.find(operand) == value) else {
+        return facts;
+    };
+    let (lane, index_bits) = (terms.lane(terms.sort_of(a)), terms.setting.index_bits);
+    narrow(comparison, lane, holds, terms.facts(a), terms.facts(b), index_bits)
+        .map_or(facts, |(a, b)| [a, b][side])
 }
