@@ -1,4 +1,5 @@
 //! Checks that rules and optimized programs are right.
 
+pub mod rules;
 pub mod run;
 pub mod smt;

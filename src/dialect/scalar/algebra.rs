@@ -29,7 +29,7 @@ pub enum Relation {
 }
 
 /// Which bits of a word to count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Counting {
     LeadingZeros,
     TrailingZeros,
@@ -64,6 +64,18 @@ pub enum FloatPrimitive {
     },
     /// One of the operators that libraries round as they please.
     Approximate(Operator),
+}
+
+impl FloatPrimitive {
+    /// How many operands it takes.
+    pub fn arity(self) -> usize {
+        match self {
+            Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Rem => 2,
+            Self::Fma => 3,
+            Self::Approximate(operator) => operator.arity(),
+            _ => 1,
+        }
+    }
 }
 
 /// Words and truth values, be they numbers or a solver's terms. Floats are their bits.

@@ -1,6 +1,6 @@
 //! Reads an op as a scalar operator.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::properties::{FlagProperty, predicate_key, read_predicate};
 use super::table::{self, Form};
@@ -60,7 +60,6 @@ pub fn decode_parts(
     types: &[Type],
     result: Type,
 ) -> Option<Scalar> {
-    use Operand::{Input, Ones, Zero};
     let family = Family::of_op(name)?;
     let first = *types.first()?;
     let key = predicate_key(family);
@@ -71,13 +70,7 @@ pub fn decode_parts(
     let row = table::rows_named(family, name)
         .find(|row| row.predicate == predicate && row.fits(cx, family, first, result))?;
     let operator = row.operator;
-    let (count, operands) = match row.form {
-        Form::Plain => (operator.arity(), (0..operator.arity() as u8).map(Input).collect()),
-        Form::Swap => (2, smallvec![Input(1), Input(0)]),
-        Form::Not => (1, smallvec![Input(0), Ones]),
-        Form::Negate => (1, smallvec![Zero, Input(0)]),
-        Form::Twice => (1, smallvec![Input(0), Input(0)]),
-    };
+    let count = if matches!(row.form, Form::Plain | Form::Swap) { operator.arity() } else { 1 };
     let rest = if operator.is_select() { result } else { first };
     if types.len() != count || types[1..].iter().any(|&ty| ty != rest) {
         return None;
@@ -88,5 +81,5 @@ pub fn decode_parts(
         flags = property.filter(|property| property.key == &**name)?.read(cx, *value)?;
     }
     let understood = cx.entries(attributes).iter().all(|entry| &*entry.0 == key);
-    understood.then_some(Scalar { operator, family, flags, operands })
+    understood.then_some(Scalar { operator, family, flags, operands: row.operands() })
 }

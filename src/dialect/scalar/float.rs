@@ -49,6 +49,11 @@ impl Format {
         [5, 8, 8, 11, 15, 15][self as usize]
     }
 
+    /// The positive quiet NaN with no payload.
+    pub fn quiet_nan(self) -> Bits {
+        self.infinity().or(&self.infinity().lshr(1))
+    }
+
     /// Positive infinity.
     pub fn infinity(self) -> Bits {
         // x87 stores the leading one of the significand.

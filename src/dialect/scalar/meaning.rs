@@ -120,8 +120,9 @@ fn sign_bit<A: Algebra>(alg: &A, width: u32) -> A::Word {
     alg.binary(P::Shl, &alg.number(width, 1), &alg.number(width, i64::from(width) - 1))
 }
 
+/// A word with every bit flipped.
 #[inline(always)]
-fn complement<A: Algebra>(alg: &A, word: &A::Word) -> A::Word {
+pub fn complement<A: Algebra>(alg: &A, word: &A::Word) -> A::Word {
     alg.binary(P::Xor, word, &alg.number(alg.width(word), -1))
 }
 
@@ -330,7 +331,8 @@ fn precedes<A: Algebra>(alg: &A, a: &A::Word, b: &A::Word) -> A::Truth {
     alg.compare(Relation::LtS, &key(a), &key(b))
 }
 
-fn both_zero<A: Algebra>(alg: &A, a: &A::Word, b: &A::Word) -> A::Truth {
+/// Whether two floats are zeros, of either sign.
+pub fn both_zero<A: Algebra>(alg: &A, a: &A::Word, b: &A::Word) -> A::Truth {
     is(alg, &magnitude(alg, &alg.binary(P::Or, a, b)), 0)
 }
 

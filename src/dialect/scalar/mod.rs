@@ -29,6 +29,6 @@ pub use float::{Format, float_from_f64, float_to_f64};
 pub use lane::Lane;
 pub use operator::{Family, Flags, Operator};
 pub use properties::with_flags;
-pub use spell::{Spelled, spell, spelling};
+pub use spell::{Spelled, spell, spelling, spellings};
 pub use word::eval_word;
 pub(crate) use word::{Machine, Word};

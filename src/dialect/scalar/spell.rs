@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::properties::{FlagProperty, predicate_key, write_predicate};
 use super::table::{self, Form, Row};
-use super::{Bits, Family, Flags, Operator};
+use super::{Bits, Family, Flags, Operand, Operator};
 use crate::ir::{Attr, Context, OpName, Type};
 
 /// An op that is ready to be built.
@@ -81,6 +81,33 @@ pub fn spell(
     let special = special.and_then(|(form, order)| Some((in_form(plain.0, form)?, order)));
     let ((family, row), operands) = special.unwrap_or((plain, order));
 
+    let properties = properties(cx, family, row, flags);
+    Some(Spelled { name: cx.intern_name(&row.name), properties, operands })
+}
+
+/// Every op of `family` that decodes to `operator` on these types, whether or not it may be newly
+/// used: its name, its properties, and its operands as [`decode`](super::decode) gives them.
+pub fn spellings(
+    cx: &Context,
+    family: Family,
+    operator: Operator,
+    flags: Flags,
+    operand_ty: Type,
+    result_ty: Type,
+) -> Vec<(OpName, Attr, SmallVec<[Operand; 3]>)> {
+    let rows = table::rows(family, operator).iter();
+    let found: Vec<_> = rows
+        .filter(|row| row.fits(cx, family, operand_ty, result_ty))
+        .map(|row| (cx.intern_name(&row.name), properties(cx, family, row, flags), row.operands()))
+        .collect();
+    if found.is_empty() && family == Family::Index {
+        return spellings(cx, Family::Arith, operator, flags, operand_ty, result_ty);
+    }
+    found
+}
+
+fn properties(cx: &Context, family: Family, row: &Row, flags: Flags) -> Attr {
+    let operator = row.operator;
     let mut entries = Vec::new();
     if let Some(number) = row.predicate {
         entries.push((predicate_key(family).into(), write_predicate(cx, family, number)));
@@ -90,5 +117,5 @@ pub fn spell(
     if let Some(property) = FlagProperty::of(family, operator).filter(|_| !omitted) {
         entries.extend(property.write(cx, flags).map(|value| (property.key.into(), value)));
     }
-    Some(Spelled { name: cx.intern_name(&row.name), properties: cx.dict(entries), operands })
+    cx.dict(entries)
 }

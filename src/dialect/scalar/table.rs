@@ -2,9 +2,11 @@
 
 use std::sync::LazyLock;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::Operator::{self, *};
 use super::lane::{element_type, same_shape};
-use super::{Family, Lane};
+use super::{Family, Lane, Operand};
 use crate::ir::{Context, FloatKind, Signedness, Type, TypeKind};
 
 /// How the operands of an op become those of its operator.
@@ -141,6 +143,18 @@ pub(super) fn has_type(cx: &Context, family: Family, ty: Type) -> bool {
 }
 
 impl Row {
+    /// Where each operand of the operator comes from.
+    pub fn operands(&self) -> SmallVec<[Operand; 3]> {
+        use Operand::{Input, Ones, Zero};
+        match self.form {
+            Form::Plain => (0..self.operator.arity() as u8).map(Input).collect(),
+            Form::Swap => smallvec![Input(1), Input(0)],
+            Form::Not => smallvec![Input(0), Ones],
+            Form::Negate => smallvec![Zero, Input(0)],
+            Form::Twice => smallvec![Input(0), Input(0)],
+        }
+    }
+
     /// Whether the op is valid, and means its operator, with this first operand and this result.
     pub fn fits(&self, cx: &Context, family: Family, operand: Type, result: Type) -> bool {
         let (from, to) = (Lane::of(cx, operand), Lane::of(cx, result));

@@ -7,7 +7,7 @@ use super::{Algebra, Bits, Counting, FloatPrimitive, Format, Operator, Primitive
 #[derive(Clone, Copy)]
 pub(crate) struct Word {
     pub bits: u64,
-    width: u32,
+    pub width: u32,
 }
 
 impl Word {

@@ -1,1 +1,17 @@
-//! Proofs with an SMT solver.
+//! Puts questions about scalar code to z3.
+//!
+//! The scalar semantics builds a circuit of primitives. The same circuit is written out for the
+//! solver and run on concrete values, so a counterexample is confirmed before it is reported.
+
+mod bitvector;
+pub(crate) mod circuit;
+mod dag;
+pub(crate) mod decide;
+mod integer;
+pub(crate) mod simulate;
+pub(crate) mod solver;
+pub(crate) mod value;
+
+pub use dag::{Dag, Refinement, Step};
+pub use decide::Budget;
+pub use solver::Solver;

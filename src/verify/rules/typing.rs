@@ -1,0 +1,88 @@
+//! Lists the types at which a rule is checked.
+
+use crate::dialect::scalar::{Lane, Operator};
+use crate::ir::FloatKind;
+use crate::pdl::equation::{Condition, Equation, Term, TermKind, TypeBound};
+
+/// A lane for each type variable of a rule. An `index` is covered as `i32` and `i64`.
+pub(super) type Typing = Vec<Lane>;
+
+/// What an open type variable ranges over.
+pub(super) struct Palette {
+    pub widths: &'static [u32],
+    pub floats: &'static [FloatKind],
+}
+
+/// No rule is checked at more typings than this.
+const MOST_TYPINGS: usize = 2000;
+
+/// The typings under which `equation` is well typed, narrowest first, unless there are too many.
+pub(super) fn typings(equation: &Equation, palette: &Palette) -> Option<Vec<Typing>> {
+    let mut typings = vec![Typing::new()];
+    for (variable, &bound) in equation.types.iter().enumerate() {
+        let integers = palette.widths.iter().map(|&width| Lane::Int(width));
+        let floats = palette.floats.iter().map(|&kind| Lane::Float(kind));
+        let mut lanes: Vec<Lane> = match bound {
+            TypeBound::IntOf(width) => vec![Lane::Int(width)],
+            TypeBound::Int => integers.collect(),
+            TypeBound::WideInt => integers.filter(|&lane| lane != Lane::Int(1)).collect(),
+            TypeBound::Float => floats.collect(),
+            TypeBound::Any => integers.chain(floats).collect(),
+        };
+        if equation
+            .terms
+            .iter()
+            .all(|term| term.ty != variable && term.kind != TermKind::Width(variable))
+        {
+            lanes.truncate(1);
+        }
+        let extend = |typing: &Typing, lane| [&typing[..], &[lane]].concat();
+        typings = typings
+            .iter()
+            .flat_map(|typing| lanes.iter().map(|&lane| extend(typing, lane)))
+            .filter(|typing| is_consistent(equation, typing))
+            .collect();
+        if typings.len() > MOST_TYPINGS {
+            return None;
+        }
+    }
+    typings.sort_by_key(|typing| widest(equation, typing).and_then(Lane::width));
+    Some(typings)
+}
+
+/// The widest lane among the matched terms.
+pub(super) fn widest(equation: &Equation, typing: &[Lane]) -> Option<Lane> {
+    let matched = equation.terms.iter().filter(|term| term.matched);
+    matched.map(|term| typing[term.ty]).max_by_key(|lane| lane.width())
+}
+
+/// Whether an extension or truncation stands for its operand in these lanes.
+pub(super) fn is_skipped_cast(term: &Term, operator: Operator, from: Lane, to: Lane) -> bool {
+    use Operator::{ExtS, ExtU, FExt, FTrunc, Trunc};
+    matches!(operator, ExtS | ExtU | Trunc | FExt | FTrunc)
+        && from == to
+        && (term.constant || !term.matched)
+}
+
+/// Whether nothing speaks against the lanes of the first few type variables.
+fn is_consistent(equation: &Equation, typing: &[Lane]) -> bool {
+    // `index` is another type of each of these widths.
+    let may_be_index = |lane| matches!(lane, Lane::Int(32 | 64));
+    let term_fits = |term: &Term| {
+        let TermKind::Apply { operator, ref operands, .. } = term.kind else { return true };
+        let from = operands.first().and_then(|&first| typing.get(equation.terms[first].ty));
+        let (Some(&from), Some(&to)) = (from, typing.get(term.ty)) else { return true };
+        match operator {
+            Operator::IndexCastS | Operator::IndexCastU => may_be_index(from) || may_be_index(to),
+            _ => operator.accepts(from, to) || is_skipped_cast(term, operator, from, to),
+        }
+    };
+    let condition_fits = |condition: &Condition| match *condition {
+        Condition::Differ(a, b) => match (typing.get(a), typing.get(b)) {
+            (Some(&a), Some(&b)) => a != b || may_be_index(a),
+            _ => true,
+        },
+        _ => true,
+    };
+    equation.terms.iter().all(term_fits) && equation.conditions.iter().all(condition_fits)
+}

@@ -1,0 +1,285 @@
+//! Writes a circuit in integer arithmetic, where facts about wide products and quotients have short
+//! proofs that bits lack.
+//!
+//! A word stands for an integer that is congruent to it, and is reduced only where a gate reads it
+//! as signed or unsigned. Most bitwise gates are left loose, so only "unsatisfiable" can be trusted.
+
+use std::fmt::Write;
+
+use ahash::AHashMap;
+use num_bigint::BigInt;
+use num_traits::{One, Signed, Zero};
+
+use super::circuit::{Circuit, Gate, Kind, Wire};
+use super::solver::Query;
+use crate::dialect::scalar::{Algebra, Bits, Primitive, Relation};
+
+/// An integer term with its bounds.
+#[derive(Clone)]
+struct Number {
+    term: String,
+    low: BigInt,
+    high: BigInt,
+}
+
+impl Number {
+    fn literal(value: BigInt) -> Number {
+        Number { term: numeral(&value), low: value.clone(), high: value }
+    }
+}
+
+fn numeral(value: &BigInt) -> String {
+    if value.is_negative() { format!("(- {})", value.abs()) } else { value.to_string() }
+}
+
+fn range(width: u32, signed: bool) -> (BigInt, BigInt) {
+    let low = if signed { -(BigInt::one() << (width - 1)) } else { BigInt::zero() };
+    let high = &low + (BigInt::one() << width) - 1;
+    (low, high)
+}
+
+/// The query whether `goal` can hold, with products taken of signed or of unsigned values.
+pub(super) fn query(circuit: &Circuit, goal: Wire, signed: bool, tactic: &'static str) -> Query {
+    let mut writer = Writer {
+        circuit,
+        signed,
+        script: String::new(),
+        names: 0,
+        words: AHashMap::new(),
+        views: AHashMap::new(),
+        divisions: AHashMap::new(),
+    };
+    for wire in circuit.cone(&[goal]) {
+        let gate = circuit.gate(wire);
+        if gate.width == 0 {
+            let line = match writer.truth(&gate) {
+                Some(term) => format!("(define-const {} Bool {term})\n", truth_name(wire)),
+                None => format!("(declare-const {} Bool)\n", truth_name(wire)),
+            };
+            writer.script.push_str(&line);
+        } else {
+            let number = writer.word(&gate);
+            writer.words.insert(wire, number);
+        }
+    }
+    writer.assert(truth_name(goal));
+    Query { script: writer.script, tactic, shown: Vec::new() }
+}
+
+fn truth_name(wire: Wire) -> String {
+    format!("t{}", wire.index())
+}
+
+struct Writer<'a> {
+    circuit: &'a Circuit,
+    /// How a word is read where either way would do.
+    signed: bool,
+    script: String,
+    names: usize,
+    words: AHashMap<Wire, Number>,
+    /// Words as signed or unsigned values.
+    views: AHashMap<(Wire, bool), Number>,
+    /// The quotient and remainder of two terms.
+    divisions: AHashMap<(String, String), (Number, Number)>,
+}
+
+impl Writer<'_> {
+    fn assert(&mut self, term: String) {
+        let _ = writeln!(self.script, "(assert {term})");
+    }
+
+    fn fresh(&mut self, (low, high): (BigInt, BigInt)) -> Number {
+        self.names += 1;
+        let term = format!("n{}", self.names);
+        let _ = writeln!(self.script, "(declare-const {term} Int)");
+        self.assert(format!("(<= {} {term} {})", numeral(&low), numeral(&high)));
+        Number { term, low, high }
+    }
+
+    fn define(&mut self, term: String, low: BigInt, high: BigInt) -> Number {
+        self.names += 1;
+        let _ = writeln!(self.script, "(define-const n{} Int {term})", self.names);
+        Number { term: format!("n{}", self.names), low, high }
+    }
+
+    /// The signed or unsigned value of a word.
+    fn view(&mut self, wire: Wire, signed: bool) -> Number {
+        if let Some(bits) = self.circuit.value(wire) {
+            return Number::literal(bits.to_bigint(signed));
+        }
+        if let Some(known) = self.views.get(&(wire, signed)) {
+            return known.clone();
+        }
+        let width = self.circuit.width(&wire);
+        let (low, high) = range(width, signed);
+        let modulus = BigInt::one() << width;
+        let word = self.words[&wire].clone();
+        let x = &word.term;
+        let view = if low <= word.low && word.high <= high {
+            word
+        } else if &low - &modulus <= word.low && word.high <= &high + &modulus {
+            let (least, most) = (numeral(&low), numeral(&high));
+            let term = format!(
+                "(ite (< {x} {least}) (+ {x} {modulus}) (ite (> {x} {most}) (- {x} {modulus}) {x}))"
+            );
+            self.define(term, low, high)
+        } else {
+            let turns =
+                self.fresh(((&word.low - &low) >> width, (&word.high - &low) >> width)).term;
+            let inside = format!("(<= {} {x} {})", numeral(&low), numeral(&high));
+            let view = self.fresh((low, high));
+            self.assert(format!("(= {x} (+ {} (* {modulus} {turns})))", view.term));
+            self.assert(format!("(= {inside} (= {turns} 0))"));
+            view
+        };
+        self.views.insert((wire, signed), view.clone());
+        view
+    }
+
+    fn truth(&mut self, gate: &Gate) -> Option<String> {
+        Some(match (&gate.kind, &*gate.operands) {
+            (Kind::Truth(value), _) => value.to_string(),
+            (Kind::Not, &[a]) => format!("(not {})", truth_name(a)),
+            (Kind::And, &[a, b]) => format!("(and {} {})", truth_name(a), truth_name(b)),
+            (&Kind::Compare(relation), &[a, b]) => {
+                let (function, signed) = match relation {
+                    Relation::Eq => ("=", self.signed),
+                    _ => ("<", relation == Relation::LtS),
+                };
+                format!("({function} {} {})", self.view(a, signed).term, self.view(b, signed).term)
+            }
+            _ => return None,
+        })
+    }
+
+    fn word(&mut self, gate: &Gate) -> Number {
+        let signed = self.signed;
+        match (&gate.kind, &*gate.operands) {
+            (Kind::Constant(bits), _) => Number::literal(bits.to_bigint(signed)),
+            (&Kind::Resize { signed }, &[a]) if gate.width > self.circuit.width(&a) => {
+                self.view(a, signed)
+            }
+            (Kind::Resize { .. }, &[a]) => self.words[&a].clone(),
+            (Kind::Choose, &[condition, a, b]) => {
+                let (a, b) = (self.view(a, signed), self.view(b, signed));
+                let term = format!("(ite {} {} {})", truth_name(condition), a.term, b.term);
+                self.define(term, a.low.min(b.low), a.high.max(b.high))
+            }
+            (&Kind::Binary(primitive), &[a, b]) => self.binary(primitive, gate.width, a, b),
+            _ => self.fresh(range(gate.width, signed)),
+        }
+    }
+
+    fn binary(&mut self, primitive: Primitive, width: u32, a: Wire, b: Wire) -> Number {
+        use Primitive::*;
+        let signed = matches!(primitive, DivS | RemS | ShrS)
+            || self.signed && !matches!(primitive, DivU | RemU | ShrU);
+        match primitive {
+            Add | Sub => {
+                let (x, y) = (self.view(a, signed), self.view(b, signed));
+                match primitive {
+                    Add => self.define(
+                        format!("(+ {} {})", x.term, y.term),
+                        x.low + y.low,
+                        x.high + y.high,
+                    ),
+                    _ => self.define(
+                        format!("(- {} {})", x.term, y.term),
+                        x.low - y.high,
+                        x.high - y.low,
+                    ),
+                }
+            }
+            Mul => {
+                let (x, y) = (self.view(a, signed), self.view(b, signed));
+                self.product(&x, &y)
+            }
+            Shl => {
+                let (x, power) = (self.view(a, signed), self.power(b));
+                self.product(&x, &power)
+            }
+            ShrS | ShrU => {
+                let (x, power) = (self.view(a, signed), self.power(b));
+                let quotient = self.fresh(range(width, signed));
+                let (x, p, q) = (x.term, power.term, &quotient.term);
+                self.assert(format!("(and (<= (* {q} {p}) {x}) (< {x} (+ (* {q} {p}) {p})))"));
+                quotient
+            }
+            DivS | DivU | RemS | RemU => {
+                let (x, y) = (self.view(a, signed), self.view(b, signed));
+                let (quotient, remainder) = self.divide(&x, &y);
+                if matches!(primitive, DivS | DivU) { quotient } else { remainder }
+            }
+            And | Or | Xor => self.bitwise(primitive, width, a, b),
+        }
+    }
+
+    fn product(&mut self, x: &Number, y: &Number) -> Number {
+        let mut corners = [&x.low * &y.low, &x.low * &y.high, &x.high * &y.low, &x.high * &y.high];
+        corners.sort();
+        let [low, _, _, high] = corners;
+        self.define(format!("(* {} {})", x.term, y.term), low, high)
+    }
+
+    /// Two to the power of a shift amount, which beyond the width acts as the width does.
+    fn power(&mut self, amount: Wire) -> Number {
+        let width = self.circuit.width(&amount);
+        let two_to = |exponent: u32| BigInt::one() << exponent;
+        if let Some(bits) = self.circuit.value(amount) {
+            return Number::literal(two_to(
+                bits.to_u64().unwrap_or(u64::MAX).min(width.into()) as u32
+            ));
+        }
+        let amount = self.view(amount, false).term;
+        let cases: String =
+            (0..width).map(|at| format!("(ite (= {amount} {at}) {} ", two_to(at))).collect();
+        self.define(
+            format!("{cases}{}{}", two_to(width), ")".repeat(width as usize)),
+            BigInt::one(),
+            two_to(width),
+        )
+    }
+
+    /// The quotient that rounds toward zero, and its remainder.
+    fn divide(&mut self, x: &Number, y: &Number) -> (Number, Number) {
+        let key = (x.term.clone(), y.term.clone());
+        if let Some(known) = self.divisions.get(&key) {
+            return known.clone();
+        }
+        let most = x.low.abs().max(x.high.abs()).max(BigInt::one());
+        let quotient = self.fresh((-&most, most));
+        let remainder =
+            self.fresh((x.low.clone().min(BigInt::zero()), x.high.clone().max(BigInt::zero())));
+        let (x, y, q, r) = (&x.term, &y.term, &quotient.term, &remainder.term);
+        // The last two conjuncts follow from the others, and spare the solver nonlinear steps.
+        self.assert(format!(
+            "(ite (= {y} 0) (and (= {r} {x}) (= {q} (ite (< {x} 0) 1 (- 1)))) \
+             (and (= {x} (+ (* {q} {y}) {r})) (< (abs {r}) (abs {y})) (ite (< {x} 0) (<= {r} 0) (>= {r} 0)) \
+             (ite (= (< {x} 0) (< {y} 0)) (<= 0 {q} (abs {x})) (<= (- (abs {x})) {q} 0)) \
+             (= (= {q} 0) (< (abs {x}) (abs {y})))))"
+        ));
+        self.divisions.insert(key, (quotient.clone(), remainder.clone()));
+        (quotient, remainder)
+    }
+
+    fn bitwise(&mut self, primitive: Primitive, width: u32, a: Wire, b: Wire) -> Number {
+        let constant =
+            [(a, b), (b, a)].into_iter().find_map(|(x, mask)| Some((x, self.circuit.value(mask)?)));
+        match (primitive, constant) {
+            (Primitive::Xor, Some((x, mask))) if mask.is_ones() => {
+                let x = self.view(x, self.signed);
+                return self.define(format!("(- (- 1) {})", x.term), -1 - x.high, -1 - x.low);
+            }
+            (Primitive::And, Some((x, mask))) if mask.add(&Bits::one(width)).is_power_of_two() => {
+                let x = self.view(x, false);
+                return self.divide(&x, &Number::literal(mask.to_bigint(false) + 1)).1;
+            }
+            _ => {}
+        }
+        let result = self.fresh(range(width, true));
+        let (x, y) = (self.view(a, true).term, self.view(b, true).term);
+        let function = format!("{primitive:?}").to_lowercase();
+        self.assert(format!("(= (< {} 0) ({function} (< {x} 0) (< {y} 0)))", result.term));
+        result
+    }
+}
