@@ -195,7 +195,7 @@ impl Node {
         self.head
     }
 
-    pub(super) fn payload(self) -> u64 {
+    pub(crate) fn payload(self) -> u64 {
         u64::from(self.word(0)) | u64::from(self.word(1)) << 32
     }
 
