@@ -16,6 +16,8 @@ mod operator;
 mod properties;
 mod spell;
 mod table;
+#[cfg(test)]
+mod tests;
 mod word;
 
 pub use algebra::{Algebra, Counting, FloatPrimitive, Primitive, Relation, Rounding};
