@@ -25,7 +25,7 @@ pub enum AttrKind {
         value: BigInt,
         ty: Type,
     },
-    /// A float, as the bits of its format.
+    /// A float, as the bits of its format. One of a small format is an `Other`.
     Float {
         bits: u128,
         ty: Type,
@@ -61,4 +61,16 @@ pub enum AttrKind {
         text: Text,
         ty: Option<Type>,
     },
+}
+
+impl AttrKind {
+    /// The type that is written after the attribute, or that a number has.
+    pub fn ty(&self) -> Option<Type> {
+        match *self {
+            Self::Int { ty, .. } | Self::Float { ty, .. } => Some(ty),
+            Self::Splat { ty, .. } | Self::Dense { ty, .. } => Some(ty),
+            Self::String { ty, .. } | Self::Other { ty, .. } => ty,
+            _ => None,
+        }
+    }
 }

@@ -3,12 +3,13 @@
 //! Handles are numbered in the order in which threads happen to arrive, so nothing may sort by them.
 
 use std::hash::Hash;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
-use ahash::RandomState;
+use ahash::{AHashMap, RandomState};
 use hashbrown::HashTable;
 use num_traits::ToPrimitive;
 
+use super::aliases::Aliases;
 use super::{Attr, AttrKind, Dialects, Entity, OpFacts, Signedness, Text, Type, TypeKind, entity};
 
 entity! {
@@ -51,6 +52,9 @@ pub struct Context {
     attrs: Interner<AttrKind>,
     names: Interner<(Box<str>, Arc<OpFacts>)>,
     dialects: Dialects,
+    aliases: OnceLock<Aliases>,
+    /// Where the elements of dense constants start in their text.
+    element_offsets: Mutex<AHashMap<Attr, Arc<[u32]>>>,
 }
 
 impl Context {
@@ -61,6 +65,7 @@ impl Context {
             attrs: Interner::new(),
             names: Interner::new(),
             dialects,
+ aliases: OnceLock::new(), element_offsets: Mutex::default(),
         };
         // In the order of the constants on `Type` and `Attr`.
         cx.int_type(1);
@@ -73,6 +78,20 @@ impl Context {
     /// The dialects that give ops their facts.
     pub fn dialects(&self) -> &Dialects {
         &self.dialects
+    }
+
+    /// The aliases of the file, once its top level has been read.
+    pub(super) fn aliases(&self) -> Option<&Aliases> {
+        self.aliases.get()
+    }
+
+    pub(super) fn set_aliases(&self, aliases: Aliases) -> &Aliases {
+        self.aliases.get_or_init(|| aliases)
+    }
+
+    pub(super) fn element_offsets(&self, dense: Attr, find: impl FnOnce() -> Arc<[u32]>) -> Arc<[u32]> {
+        let mut known = self.element_offsets.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(dense).or_insert_with(find).clone()
     }
 
     /// The handle of a type.

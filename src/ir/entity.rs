@@ -106,6 +106,11 @@ impl<K: Entity, V> Table<K, V> {
     }
 
     /// The rows, in order.
+    pub fn into_rows(self) -> Vec<V> {
+        self.rows
+    }
+
+    /// The rows, in order.
     pub fn rows_mut(&mut self) -> &mut [V] {
         &mut self.rows
     }

@@ -18,6 +18,8 @@ const MESSAGE_LENGTH: usize = 500;
 pub struct Source {
     name: Arc<str>,
     text: Text,
+    /// How many lines of the file come before the text.
+    lines_before: usize,
 }
 
 impl Default for Source {
@@ -31,7 +33,30 @@ impl Source {
     pub fn new(name: &str, text: impl Into<Text>) -> Self {
         let text: Text = text.into();
         let start = text.len() - text.strip_prefix('\u{feff}').unwrap_or(&text).len();
-        Self { name: name.into(), text: text.slice(start..text.len()) }
+        Self { name: name.into(), text: text.slice(start..text.len()), lines_before: 0 }
+    }
+
+    /// The parts between the lines that hold only `marker`. Each keeps the file's line numbers.
+    pub fn split(&self, marker: &str) -> Vec<Source> {
+        let mut parts = Vec::new();
+        let (mut start, mut end, mut lines_before) = (0, 0, self.lines_before);
+        let mut finish = |range, lines_before| {
+            parts.push(Self { name: self.name.clone(), text: self.text.slice(range), lines_before });
+        };
+        for (index, line) in self.text.split_inclusive('\n').enumerate() {
+            if line.trim() == marker {
+                finish(start..end, lines_before);
+                (start, lines_before) = (end + line.len(), self.lines_before + index + 1);
+            }
+            end += line.len();
+        }
+        finish(start..end, lines_before);
+        parts
+    }
+
+    /// How many lines of the file come before the text.
+    pub fn lines_before(&self) -> usize {
+        self.lines_before
     }
 
     /// The name that diagnostics give.
@@ -64,7 +89,7 @@ impl Source {
         excerpt.push('^');
         Position {
             file: self.name.to_string(),
-            line: memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
+            line: self.lines_before + memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
             column: column + 1,
             excerpt,
         }
@@ -97,7 +122,7 @@ impl Source {
         let diagnostics =
             diagnostics.map(|(at, text)| self.diagnostic(Severity::Error, *at as usize, text));
         let omitted = faults.len().saturating_sub(Error::MOST);
-        Err(Error { diagnostics: diagnostics.collect(), omitted })
+        Err(Error { diagnostics: diagnostics.collect(), omitted, foreign_op: None })
     }
 }
 
@@ -156,6 +181,7 @@ impl fmt::Display for Diagnostic {
 pub struct Error {
     diagnostics: Vec<Diagnostic>,
     omitted: usize,
+    foreign_op: Option<Box<str>>,
 }
 
 impl Error {
@@ -184,6 +210,15 @@ impl Error {
         other.diagnostics.into_iter().fold(self, Self::with)
     }
 
+    /// The op whose custom syntax stopped the reader, if that is the cause. A host tool may know it.
+    pub fn foreign_op(&self) -> Option<&str> {
+        self.foreign_op.as_deref()
+    }
+
+    pub(super) fn caused_by_foreign_op(self, op: String) -> Self {
+        Self { foreign_op: Some(op.into()), ..self }
+    }
+
     /// The diagnostics, of which there is at least one.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
@@ -192,7 +227,7 @@ impl Error {
 
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { diagnostics: vec![diagnostic], omitted: 0 }
+        Self { diagnostics: vec![diagnostic], omitted: 0, foreign_op: None }
     }
 }
 

@@ -1,5 +1,6 @@
 //! MLIR as data: reading, printing, verifying, dominance, symbol tables and op facts.
 
+mod aliases;
 mod attrs;
 mod body;
 mod context;
@@ -7,7 +8,13 @@ mod dominance;
 mod entity;
 mod error;
 pub mod facts;
+mod lexical;
+pub mod limits;
 mod module;
+mod nested;
+mod print;
+mod read;
+mod style;
 pub mod symbols;
 mod text;
 mod types;
@@ -23,6 +30,10 @@ pub(crate) use entity::entity;
 pub use entity::{Entity, Table};
 pub use error::{Diagnostic, Error, Position, Severity, Source};
 pub use facts::{Dialects, Effects, OpFacts, Traits};
+pub use lexical::{escape, unescape};
 pub use module::Module;
+pub use nested::SymbolReplacer;
+pub use print::{Form, Printed};
+pub use style::Style;
 pub use text::Text;
 pub use types::{DYNAMIC, FloatKind, Signedness, Type, TypeKind};

@@ -1,0 +1,243 @@
+//! Writes ops in generic form, and the blocks and regions of all ops.
+
+use ahash::AHashMap;
+use rayon::prelude::*;
+
+use super::{Named, Writer};
+use crate::ir::limits::descend;
+use crate::ir::style::{Dictionaries, Placement};
+use crate::ir::{Attr, BlockId, Module, Op, OpId, OpName, RegionId, Regions, Value};
+
+/// The size from which text is set aside as a piece, so that no buffer is copied as it grows.
+const PIECE_BYTES: usize = 1 << 20;
+/// Below this many ops, threads cost more than they save.
+const PARALLEL_OPS: usize = 2000;
+/// Deeper blocks are written in place, so that every thread starts near the top of its stack.
+const PARALLEL_DEPTH: usize = 8;
+
+/// What the custom syntax of an op leaves out of a region.
+#[derive(Clone, Copy, Default)]
+pub(in crate::ir) struct Elided {
+    /// The label and the arguments of the entry block.
+    pub entry: bool,
+    /// The last op of its one block.
+    pub terminator: bool,
+}
+
+/// The state of one thread that prints one module.
+pub(in crate::ir) struct Printer<'a> {
+    pub w: Writer<'a>,
+    pub module: &'a Module,
+    /// The dialect whose name the ops of the current region may leave out.
+    pub default_dialect: &'a str,
+    /// The text before that in `w`.
+    pub(super) pieces: Vec<String>,
+    pub(super) indent: usize,
+    custom: bool,
+    placements: AHashMap<OpName, Placement>,
+    antiquated: AHashMap<(Dictionaries, bool), Dictionaries>,
+}
+
+impl<'a> Printer<'a> {
+    pub(super) fn new(module: &'a Module, custom: bool) -> Self {
+        Self {
+            w: Writer::new(&module.context, super::aliases_of(&module.context)),
+            module,
+            default_dialect: "builtin",
+            pieces: Vec::new(),
+            indent: 0,
+            custom,
+            placements: AHashMap::new(),
+            antiquated: AHashMap::new(),
+        }
+    }
+
+    /// Starts a line, `extra` levels further in than the current op.
+    #[inline]
+    pub fn start_line(&mut self, extra: usize) {
+        const SPACES: &str = "                                                                ";
+        // Past this, indentation would only make the text quadratic in the depth.
+        self.w.text(&SPACES[..SPACES.len().min(2 * (self.indent + extra))]);
+    }
+
+    /// Writes each of `ops` on its own line.
+    pub(super) fn ops(&mut self, named: &Named, ops: &[OpId]) {
+        if self.is_worth_sharing(named, ops) {
+            return self.ops_in_parallel(named, ops);
+        }
+        self.ops_in_order(named, ops);
+    }
+
+    fn ops_in_order(&mut self, named: &Named, ops: &[OpId]) {
+        for &op in ops {
+            self.op(named, &named.body[op]);
+            if self.w.out.len() >= PIECE_BYTES {
+                let next = String::with_capacity(PIECE_BYTES + PIECE_BYTES / 16);
+                self.pieces.push(std::mem::replace(&mut self.w.out, next));
+            }
+        }
+    }
+
+    fn is_worth_sharing(&self, named: &Named, ops: &[OpId]) -> bool {
+        let size = |&op: &OpId| match named.body[op].regions {
+            Regions::Isolated(body) => self.module.bodies[body].op_count(),
+            Regions::Inline(_) => 1,
+        };
+        ops.len() > 1 && self.w.depth < PARALLEL_DEPTH && ops.iter().take(PARALLEL_OPS).map(size).sum::<usize>() >= PARALLEL_OPS
+            && rayon::current_num_threads() > 1
+    }
+
+    fn ops_in_parallel(&mut self, named: &Named, ops: &[OpId]) {
+        let print_share = |share: &[OpId]| {
+            let mut printer = Printer::new(self.module, self.custom);
+            (printer.indent, printer.w.depth) = (self.indent, self.w.depth);
+            printer.default_dialect = self.default_dialect;
+            printer.ops_in_order(named, share);
+            printer.pieces.push(printer.w.out);
+            (printer.pieces, printer.w.used)
+        };
+        let share = ops.len().div_ceil(4 * rayon::current_num_threads());
+        let shares: Vec<_> = ops.par_chunks(share).map(print_share).collect();
+        self.pieces.push(std::mem::take(&mut self.w.out));
+        for (pieces, used) in shares {
+            self.pieces.extend(pieces);
+            self.w.used.union_with(&used);
+        }
+    }
+
+    fn op(&mut self, named: &Named, op: &Op) {
+        self.start_line(0);
+        named.results(&mut self.w, op);
+        if !(self.custom && self.custom_op(named, op)) {
+            self.generic_op(named, op);
+        }
+        self.w.location(op.location.written);
+        self.w.out.push('\n');
+    }
+
+    fn custom_op(&mut self, _: &Named, _: &Op) -> bool {
+        false
+    }
+
+    fn generic_op(&mut self, named: &Named, op: &Op) {
+        let Dictionaries { properties, attributes } = self.dictionaries(op);
+        let w = &mut self.w;
+        w.out.push('"');
+        w.text(w.cx.name(op.name));
+        w.text("\"(");
+        w.commas(&op.operands, |w, &operand| named.value(w, operand));
+        w.out.push(')');
+        if !op.successors.is_empty() {
+            w.text("[");
+            w.commas(&op.successors, |w, &block| named.block(w, block));
+            w.text("]");
+        }
+        if properties != Attr::EMPTY {
+            w.text(" <");
+            w.dictionary(properties);
+            w.out.push('>');
+        }
+        if op.has_regions() {
+            w.text(" (");
+            let outer = std::mem::take(&mut self.default_dialect);
+            self.with_regions(named, op, &mut |this, named, regions| {
+                for (index, &region) in regions.iter().enumerate() {
+                    this.w.text(if index == 0 { "" } else { ", " });
+                    this.region(named, region, Elided::default());
+                }
+            });
+            self.default_dialect = outer;
+            self.w.text(")");
+        }
+        let w = &mut self.w;
+        if attributes != Attr::EMPTY {
+            w.text(" ");
+            w.dictionary(attributes);
+        }
+        w.text(" : (");
+        w.commas(&op.operands, |w, &operand| w.ty(named.body.type_of(operand)));
+        w.text(") -> ");
+        w.result_types(op.results().map(|result| named.body.type_of(result)));
+    }
+
+    /// The dictionaries of a generic op, in the spelling that the file had.
+    #[inline]
+    fn dictionaries(&mut self, op: &Op) -> Dictionaries {
+        let (cx, style) = (self.w.cx, &self.module.style);
+        let modern = Dictionaries { properties: op.properties, attributes: op.attributes };
+        let is_old = !style.old_ops.is_empty() || style.old_segment_names;
+        if !is_old || op.properties == Attr::EMPTY || cx.facts(op.name).traits.is_empty() {
+            return modern;
+        }
+        let placement = self.placements.entry(op.name).or_insert_with(|| style.placement(cx, op.name));
+        let as_attributes = placement.contains(Placement::ATTRIBUTES)
+            && (!placement.contains(Placement::PROPERTIES)
+                || style.old_ops.binary_search(&op.location.offset).is_ok());
+        let antiquate = || modern.antiquated(cx, as_attributes, style.old_segment_names);
+        *self.antiquated.entry((modern, as_attributes)).or_insert_with(antiquate)
+    }
+
+    /// Calls `write` with the regions of `op` and the names of the body that they are in.
+    pub fn with_regions(
+        &mut self,
+        named: &Named,
+        op: &Op,
+        write: &mut dyn FnMut(&mut Self, &Named, &[RegionId]),
+    ) {
+        match &op.regions {
+            Regions::Inline(regions) => write(self, named, regions),
+            Regions::Isolated(body) => {
+                let body = &self.module.bodies[*body];
+                write(self, &Named::new(body, named.next), &body.roots);
+            }
+        }
+    }
+
+    /// `{...}`.
+    pub fn region(&mut self, named: &Named, region: RegionId, elided: Elided) {
+        self.w.text("{\n");
+        self.w.depth += 1;
+        descend(self.w.depth, || {
+            for (index, &id) in named.body[region].blocks.iter().enumerate() {
+                let block = &named.body[id];
+                let needs_label = !block.arguments.is_empty() || block.ops.is_empty();
+                if index > 0 || (needs_label && !elided.entry) {
+                    self.label(named, id);
+                }
+                self.indent += 1;
+                let shown = block.ops.len().saturating_sub(usize::from(elided.terminator));
+                self.ops(named, &block.ops[..shown]);
+                self.indent -= 1;
+            }
+        });
+        self.w.depth -= 1;
+        self.start_line(0);
+        self.w.text("}");
+    }
+
+    fn label(&mut self, named: &Named, block: BlockId) {
+        self.start_line(0);
+        named.block(&mut self.w, block);
+        let arguments = &named.body[block].arguments;
+        if !arguments.is_empty() {
+            self.w.text("(");
+            self.w.commas(arguments, |w, &argument| named.argument(w, argument, Attr::EMPTY));
+            self.w.text(")");
+        }
+        self.w.text(":\n");
+    }
+}
+
+impl Named<'_> {
+    /// `%name: type {attributes} loc(...)`.
+    pub fn argument(&self, w: &mut Writer, argument: Value, attributes: Attr) {
+        self.value(w, argument);
+        w.text(": ");
+        w.ty(self.body.type_of(argument));
+        if attributes != Attr::EMPTY {
+            w.text(" ");
+            w.dictionary(attributes);
+        }
+        w.location(self.body.location_of(argument).written);
+    }
+}
