@@ -2,11 +2,19 @@
 
 use std::process::ExitCode;
 
+use satura::ir::Dialects;
+
+use crate::io::{self, Files};
+
+/// Read, verify and print MLIR, without changing it
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    files: Files,
+}
 
 impl Args {
     pub fn run(self) -> ExitCode {
-        ExitCode::FAILURE
+        io::finish(self.files.read(Dialects::default()).and_then(|it| self.files.write(it)))
     }
 }

@@ -190,6 +190,17 @@ impl Body {
         self.values[value].ty
     }
 
+    /// Changes the type of a value.
+    pub fn set_type(&mut self, value: Value, ty: Type) {
+        self.values[value].ty = ty;
+    }
+
+    /// The locations of all ops and arguments.
+    pub(super) fn locations_mut(&mut self) -> impl Iterator<Item = &mut Location> {
+        let arguments = self.argument_locations.iter_mut().map(|entry| &mut entry.1);
+        self.ops.rows_mut().iter_mut().map(|op| &mut op.location).chain(arguments)
+    }
+
     /// What defines a value.
     #[inline]
     pub fn definition(&self, value: Value) -> Definition {

@@ -36,6 +36,15 @@ impl Source {
         Self { name: name.into(), text: text.slice(start..text.len()), lines_before: 0 }
     }
 
+    /// The file `name` with the contents `bytes`, which must be UTF-8.
+    pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
+        String::from_utf8(bytes).map(|text| Self::new(name, text)).map_err(|cause| {
+            let valid = &cause.as_bytes()[..cause.utf8_error().valid_up_to()];
+            let source = Self::new(name, &*String::from_utf8_lossy(valid));
+            source.error(source.text.len(), "this is not UTF-8 text")
+        })
+    }
+
     /// The parts between the lines that hold only `marker`. Each keeps the file's line numbers.
     pub fn split(&self, marker: &str) -> Vec<Source> {
         let mut parts = Vec::new();

@@ -12,6 +12,7 @@ mod lexical;
 pub mod limits;
 mod module;
 mod nested;
+mod origin;
 mod print;
 mod read;
 mod style;

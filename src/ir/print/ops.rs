@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::{Named, Writer};
 use crate::ir::limits::descend;
 use crate::ir::style::{Dictionaries, Placement};
-use crate::ir::{Attr, BlockId, Module, Op, OpId, OpName, RegionId, Regions, Value};
+use crate::ir::{Attr, BlockId, Module, Op, OpId, OpName, RegionId, Regions, Traits, Value};
 
 /// The size from which text is set aside as a piece, so that no buffer is copied as it grows.
 const PIECE_BYTES: usize = 1 << 20;
@@ -166,7 +166,7 @@ impl<'a> Printer<'a> {
         let (cx, style) = (self.w.cx, &self.module.style);
         let modern = Dictionaries { properties: op.properties, attributes: op.attributes };
         let is_old = !style.old_ops.is_empty() || style.old_segment_names;
-        if !is_old || op.properties == Attr::EMPTY || cx.facts(op.name).traits.is_empty() {
+        if !is_old || op.properties == Attr::EMPTY || !cx.facts(op.name).traits.contains(Traits::KNOWN) {
             return modern;
         }
         let placement = self.placements.entry(op.name).or_insert_with(|| style.placement(cx, op.name));

@@ -202,7 +202,7 @@ impl Reader<'_> {
         let mut line = String::with_capacity(text.len());
         let mut rest = super::Cursor::new(&text);
         while !rest.is_done() {
-            let plain = |byte: u8| !matches!(byte, ..=b' ' | b'"' | b'/');
+            let plain = |byte: u8| !matches!(byte, 0..=b' ' | b'"' | b'/');
             let quoted = if rest.peek() == b'"' { string_end(rest.bytes(), rest.at) } else { None };
             line.push_str(if rest.at > rest.end { " " } else { "" });
             let end = quoted.unwrap_or_else(|| run_end(rest.bytes(), rest.at + 1, plain));

@@ -78,7 +78,7 @@ impl<'a> Cursor<'a> {
     pub fn advance_to(&mut self, end: usize) {
         self.end = end;
         self.at = end + usize::from(self.byte_at(end) == b' ');
-        if matches!(self.peek(), ..=b' ' | b'/') {
+        if matches!(self.peek(), 0..=b' ' | b'/') {
             self.skip_space();
         }
     }

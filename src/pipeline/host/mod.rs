@@ -1,1 +1,176 @@
-//! Runs the user's own MLIR tool for the syntax that satura does not read itself.
+//! Reads any MLIR file, and writes it back in the form that it had.
+//!
+//! Generic form and the common dialects are read natively. Other custom syntax, and bytecode, goes
+//! through the user's own `mlir-opt` or `fir-opt`, both ways.
+
+mod tool;
+
+use std::io;
+
+use memchr::memmem;
+pub use tool::HostTool;
+use tool::{STDIN, Tool};
+
+use crate::ir::verify::verify;
+use crate::ir::{Dialects, Error, Form, Module, Source, escape};
+
+const BYTECODE_MAGIC: &[u8] = b"ML\xEFR";
+/// The line between the parts of a file.
+const SPLIT_MARKER: &str = "// -----";
+
+/// How to read a file.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The op facts in force.
+    pub dialects: Dialects,
+    /// The program for what satura does not read natively.
+    pub host_tool: HostTool,
+    /// Whether the parts between `// -----` lines are modules of their own.
+    pub split: bool,
+}
+
+/// How a module was read, and so how it is written.
+#[derive(Clone, Debug)]
+enum Origin {
+    Native,
+    Text { tool: Tool, has_locations: bool },
+    Bytecode { tool: Tool },
+}
+
+/// A file that has been read and verified.
+///
+/// ```
+/// use satura::pipeline::host::{Document, ReadOptions};
+///
+/// let text = "\"demo.op\"() : () -> ()\n";
+/// let document = Document::read("demo.mlir", text.into(), &ReadOptions::default())?;
+/// assert_eq!(document.write(false)?.into_bytes(), text.as_bytes());
+/// # Ok::<(), satura::ir::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Document {
+    modules: Vec<Module>,
+    origins: Vec<Origin>,
+}
+
+/// The bytes of a file, in pieces.
+#[derive(Clone, Debug, Default)]
+pub struct Output {
+    pieces: Vec<Vec<u8>>,
+}
+
+impl Output {
+    /// Writes the bytes without joining them first.
+    pub fn write_to(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        self.pieces.iter().try_for_each(|piece| out.write_all(piece))
+    }
+
+    /// The bytes, joined.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.pieces.concat()
+    }
+}
+
+impl Document {
+    /// Reads and verifies the file `name`, whose contents are `bytes`.
+    pub fn read(name: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<Self, Error> {
+        let parts = if bytes.starts_with(BYTECODE_MAGIC) {
+            vec![read_bytecode(name, &bytes, options)]
+        } else {
+            let source = Source::from_bytes(name, bytes)?;
+            let sources = if options.split { source.split(SPLIT_MARKER) } else { vec![source] };
+            sources.into_iter().map(|source| read_text(source, options)).collect()
+        };
+        let (mut modules, mut origins, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        for part in parts {
+            match part.and_then(|part| verify(&part.0).map(|()| part)) {
+                Ok((module, origin)) => {
+                    modules.push(module);
+                    origins.push(origin);
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+        errors.into_iter().reduce(Error::and).map_or(Ok(Self { modules, origins }), Err)
+    }
+
+    /// One module, or one for each part of a split file.
+    pub fn modules(&self) -> &[Module] {
+        &self.modules
+    }
+
+    /// The modules, to change in place.
+    pub fn modules_mut(&mut self) -> &mut [Module] {
+        &mut self.modules
+    }
+
+    /// The modules, for a caller that will not write them back.
+    pub fn into_modules(self) -> Vec<Module> {
+        self.modules
+    }
+
+    /// The file in the form that it had, or else in generic form.
+    pub fn write(&self, generic: bool) -> Result<Output, Error> {
+        let mut pieces = Vec::new();
+        for (index, (module, origin)) in self.modules.iter().zip(&self.origins).enumerate() {
+            if index > 0 {
+                pieces.push(format!("\n{SPLIT_MARKER}\n\n").into_bytes());
+            }
+            let native = |form| module.print(form).into_pieces().into_iter().map(String::into_bytes);
+            match origin {
+                _ if generic => pieces.extend(native(Form::Generic)),
+                Origin::Native => pieces.extend(native(Form::AsRead)),
+                Origin::Text { tool, has_locations } => {
+                    let flags: &[_] = if *has_locations { &["--mlir-print-debuginfo"] } else { &[] };
+                    pieces.push(tool.write(module, flags)?);
+                }
+                Origin::Bytecode { tool } => pieces.push(tool.write(module, &["--emit-bytecode"])?),
+            }
+        }
+        Ok(Output { pieces })
+    }
+}
+
+fn read_text(source: Source, options: &ReadOptions) -> Result<(Module, Origin), Error> {
+    let error = match Module::read(source.clone(), options.dialects.clone()) {
+        Ok(module) => return Ok((module, Origin::Native)),
+        Err(error) if error.foreign_op().is_some() => error,
+        Err(error) => return Err(error),
+    };
+    let text = source.text();
+    let tool = options.host_tool.find(source.name(), text.as_bytes(), error)?;
+    // The padding makes the tool count lines as the whole file does.
+    let padding = "\n".repeat(source.lines_before());
+    let mut generic = tool.read(&[padding.as_bytes(), text.as_bytes()], Some(&source))?;
+
+    // The tool gives each op that has no location its place in the input.
+    let (stdin, file) = (format!("\"{STDIN}\""), escape(source.name().as_bytes()));
+    let place = if text.contains(&stdin) { STDIN } else { &file };
+    generic = generic.replace(&format!("{stdin}:"), &format!("\"{place}\":"));
+    let has_locations = source.has_locations();
+    let mut module = read_generic(source.name(), generic, options)?;
+    module.point_into(source, place, has_locations);
+    Ok((module, Origin::Text { tool, has_locations }))
+}
+
+fn read_bytecode(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<(Module, Origin), Error> {
+    let cause = Error::new(format_args!("{name} is MLIR bytecode, which only a host tool can read"));
+    let tool = options.host_tool.find(name, bytes, cause)?;
+    let generic = tool.read(&[bytes], None).map_err(|it| Error::new(format_args!("cannot read {name}")).and(it))?;
+    Ok((read_generic(name, generic, options)?, Origin::Bytecode { tool }))
+}
+
+fn read_generic(name: &str, text: String, options: &ReadOptions) -> Result<Module, Error> {
+    Module::read(Source::new(&format!("{name} (in generic form)"), text), options.dialects.clone())
+}
+
+/// The tool that knows the dialects of a file, in text or in bytecode.
+fn default_tool(contents: &[u8]) -> &'static str {
+    let names_dialect = |name: &str| {
+        let (text, bytecode) = ([name, "."].concat(), [name, "\0"].concat());
+        let needle = if contents.starts_with(BYTECODE_MAGIC) { bytecode } else { text };
+        let in_word = |at: usize| matches!(contents[at], b'a'..=b'z' | b'_' | b'.' | b'/' | b'-');
+        memmem::find_iter(contents, &needle).any(|at| !at.checked_sub(1).is_some_and(in_word))
+    };
+    if ["fir", "hlfir"].into_iter().any(names_dialect) { "fir-opt" } else { "mlir-opt" }
+}
