@@ -27,7 +27,12 @@ pub struct Reading {
 
 impl Reading {
     /// Reads and verifies the file at `path`, or standard input.
-    pub fn read(&self, path: Option<&Path>, dialects: Dialects, split: bool) -> Result<Document, Error> {
+    pub fn read(
+        &self,
+        path: Option<&Path>,
+        dialects: Dialects,
+        split: bool,
+    ) -> Result<Document, Error> {
         if let Some(threads) = self.threads {
             // This fails only for a second file, when the pool has already been built.
             _ = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global();

@@ -65,7 +65,8 @@ impl Context {
             attrs: Interner::new(),
             names: Interner::new(),
             dialects,
- aliases: OnceLock::new(), element_offsets: Mutex::default(),
+            aliases: OnceLock::new(),
+            element_offsets: Mutex::default(),
         };
         // In the order of the constants on `Type` and `Attr`.
         cx.int_type(1);
@@ -89,7 +90,11 @@ impl Context {
         self.aliases.get_or_init(|| aliases)
     }
 
-    pub(super) fn element_offsets(&self, dense: Attr, find: impl FnOnce() -> Arc<[u32]>) -> Arc<[u32]> {
+    pub(super) fn element_offsets(
+        &self,
+        dense: Attr,
+        find: impl FnOnce() -> Arc<[u32]>,
+    ) -> Arc<[u32]> {
         let mut known = self.element_offsets.lock().unwrap_or_else(PoisonError::into_inner);
         known.entry(dense).or_insert_with(find).clone()
     }

@@ -50,7 +50,11 @@ impl Source {
         let mut parts = Vec::new();
         let (mut start, mut end, mut lines_before) = (0, 0, self.lines_before);
         let mut finish = |range, lines_before| {
-            parts.push(Self { name: self.name.clone(), text: self.text.slice(range), lines_before });
+            parts.push(Self {
+                name: self.name.clone(),
+                text: self.text.slice(range),
+                lines_before,
+            });
         };
         for (index, line) in self.text.split_inclusive('\n').enumerate() {
             if line.trim() == marker {

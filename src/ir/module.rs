@@ -40,7 +40,8 @@ impl Module {
             Definition::Argument(_) => 0,
         };
         let is_result = body.defining_op(value).is_some();
-        let mut cursor = Cursor::new(self.source.text().get(body.location_of(value).offset as usize..)?);
+        let mut cursor =
+            Cursor::new(self.source.text().get(body.location_of(value).offset as usize..)?);
         loop {
             let name = cursor.name(b'%', "").ok()?;
             let count = if is_result && cursor.eat(b':') { cursor.natural("").ok()? } else { 1 };

@@ -132,10 +132,13 @@ impl Context {
     fn replacements(&self, root: Term, replace: &mut SymbolReplacer) -> Replacements {
         let mut done = Replacements::default();
         self.walk_terms(root, &mut |term| {
-            let text = self.uninterpreted(term).and_then(|it| self.replace_in_text(it, &done, replace));
+            let text =
+                self.uninterpreted(term).and_then(|it| self.replace_in_text(it, &done, replace));
             let new = match term {
                 Term::Type(ty) => Term::Type(self.intern_type(done.type_kind(self.ty(ty), text))),
-                Term::Attr(attr) => Term::Attr(self.intern_attr(done.attr_kind(self.attr(attr), text, replace))),
+                Term::Attr(attr) => {
+                    Term::Attr(self.intern_attr(done.attr_kind(self.attr(attr), text, replace)))
+                }
             };
             if new != term {
                 done.0.insert(term, new);
@@ -280,11 +283,18 @@ impl Replacements {
         kind
     }
 
-    fn attr_kind(&self, kind: &AttrKind, text: Option<Text>, replace: &mut SymbolReplacer) -> AttrKind {
+    fn attr_kind(
+        &self,
+        kind: &AttrKind,
+        text: Option<Text>,
+        replace: &mut SymbolReplacer,
+    ) -> AttrKind {
         let mut kind = kind.clone();
         let new_type = |ty: &mut Type| *ty = self.ty(*ty);
         match &mut kind {
-            AttrKind::Type(ty) | AttrKind::Splat { ty, .. } | AttrKind::Dense { ty, .. } => new_type(ty),
+            AttrKind::Type(ty) | AttrKind::Splat { ty, .. } | AttrKind::Dense { ty, .. } => {
+                new_type(ty)
+            }
             AttrKind::String { ty, .. } => ty.iter_mut().for_each(new_type),
             AttrKind::Array(items) => items.iter_mut().for_each(|item| *item = self.attr(*item)),
             AttrKind::Dict(entries) => entries.iter_mut().for_each(|it| it.1 = self.attr(it.1)),

@@ -56,7 +56,11 @@ impl Module {
             for location in body.locations_mut() {
                 let place = place_of(&self.context, *location, &prefix);
                 let offset = place.and_then(|(line, column)| {
-                    Some(with_results(source.text(), lines.offset(line, 1)?, lines.offset(line, column)?))
+                    Some(with_results(
+                        source.text(),
+                        lines.offset(line, 1)?,
+                        lines.offset(line, column)?,
+                    ))
                 });
                 // What has a location of the user's own has no known place in the text.
                 location.offset = offset.unwrap_or(0) as u32;
@@ -89,6 +93,7 @@ fn with_results(text: &str, line_start: usize, offset: usize) -> usize {
     const LONGEST_RESULTS: usize = 400;
     let before = text.get(line_start..offset).filter(|it| it.len() <= LONGEST_RESULTS);
     let results = before.unwrap_or_default().trim_start();
-    let only_results = results.starts_with('%') && results.trim_end().find('=') == Some(results.trim_end().len() - 1);
+    let only_results = results.starts_with('%')
+        && results.trim_end().find('=') == Some(results.trim_end().len() - 1);
     if only_results { offset - results.len() } else { offset }
 }

@@ -71,7 +71,8 @@ impl Module {
         let top = &self.bodies[Module::TOP];
         let named = Named::new(top, Default::default());
         let ops = &top[top[top.roots[0]].blocks[0]].ops;
-        let is_module = matches!(ops[..], [op] if self.context.name(top[op].name) == "builtin.module");
+        let is_module =
+            matches!(ops[..], [op] if self.context.name(top[op].name) == "builtin.module");
         if form == Form::Generic && !is_module {
             printer.w.text("\"builtin.module\"() (");
             printer.region(&named, top.roots[0], Default::default());

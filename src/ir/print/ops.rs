@@ -83,7 +83,9 @@ impl<'a> Printer<'a> {
             Regions::Isolated(body) => self.module.bodies[body].op_count(),
             Regions::Inline(_) => 1,
         };
-        ops.len() > 1 && self.w.depth < PARALLEL_DEPTH && ops.iter().take(PARALLEL_OPS).map(size).sum::<usize>() >= PARALLEL_OPS
+        ops.len() > 1
+            && self.w.depth < PARALLEL_DEPTH
+            && ops.iter().take(PARALLEL_OPS).map(size).sum::<usize>() >= PARALLEL_OPS
             && rayon::current_num_threads() > 1
     }
 
@@ -166,10 +168,14 @@ impl<'a> Printer<'a> {
         let (cx, style) = (self.w.cx, &self.module.style);
         let modern = Dictionaries { properties: op.properties, attributes: op.attributes };
         let is_old = !style.old_ops.is_empty() || style.old_segment_names;
-        if !is_old || op.properties == Attr::EMPTY || !cx.facts(op.name).traits.contains(Traits::KNOWN) {
+        if !is_old
+            || op.properties == Attr::EMPTY
+            || !cx.facts(op.name).traits.contains(Traits::KNOWN)
+        {
             return modern;
         }
-        let placement = self.placements.entry(op.name).or_insert_with(|| style.placement(cx, op.name));
+        let placement =
+            self.placements.entry(op.name).or_insert_with(|| style.placement(cx, op.name));
         let as_attributes = placement.contains(Placement::ATTRIBUTES)
             && (!placement.contains(Placement::PROPERTIES)
                 || style.old_ops.binary_search(&op.location.offset).is_ok());

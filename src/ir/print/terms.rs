@@ -81,7 +81,11 @@ impl<'a> Writer<'a> {
 
     /// Writes each of `items`, with commas between them.
     #[inline]
-    pub fn commas<T>(&mut self, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) {
+    pub fn commas<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
         for (index, item) in items.into_iter().enumerate() {
             if index > 0 {
                 self.text(", ");
@@ -201,7 +205,11 @@ impl<'a> Writer<'a> {
             TypeKind::Vector { shape, scalable, element } => {
                 self.text("vector<");
                 for (size, &scales) in shape.iter().zip(scalable) {
-                    _ = if scales { write!(self.out, "[{size}]x") } else { write!(self.out, "{size}x") };
+                    _ = if scales {
+                        write!(self.out, "[{size}]x")
+                    } else {
+                        write!(self.out, "{size}x")
+                    };
                 }
                 self.inner_type(*element);
                 self.text(">");
@@ -216,11 +224,21 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn shaped(&mut self, open: &str, shape: Option<&[i64]>, element: Type, rest: [Option<Attr>; 2]) {
+    fn shaped(
+        &mut self,
+        open: &str,
+        shape: Option<&[i64]>,
+        element: Type,
+        rest: [Option<Attr>; 2],
+    ) {
         self.text(open);
         self.text(if shape.is_none() { "*x" } else { "" });
         for &size in shape.unwrap_or_default() {
-            if size == DYNAMIC { self.text("?") } else { self.number(size) }
+            if size == DYNAMIC {
+                self.text("?")
+            } else {
+                self.number(size)
+            }
             self.text("x");
         }
         self.inner_type(element);
@@ -263,7 +281,9 @@ impl<'a> Writer<'a> {
         let Some(ty) = self.untyped(kind) else { return };
         let implied = match (kind, self.cx.ty(ty)) {
             (AttrKind::Int { .. }, _) if ty == Type::I1 => true,
-            (AttrKind::Int { .. }, TypeKind::Int { width: 64, sign: Signedness::Signless }) => short,
+            (AttrKind::Int { .. }, TypeKind::Int { width: 64, sign: Signedness::Signless }) => {
+                short
+            }
             (AttrKind::Float { bits, .. }, TypeKind::Float(FloatKind::F64)) => {
                 short && f64::from_bits(*bits as u64).is_finite()
             }

@@ -72,7 +72,9 @@ impl Reader<'_> {
                 self.cursor.expect(b'[')?;
                 self.cursor.natural("an identifier")?;
                 self.cursor.expect(b']')?;
-                self.angled(|this| (this.cursor.peek() != b'>').then(|| this.attribute()).transpose())?;
+                self.angled(|this| {
+                    (this.cursor.peek() != b'>').then(|| this.attribute()).transpose()
+                })?;
                 self.text_since(start)
             }
             word => return fail(start, format_args!("expected an attribute, found '{word}'")),
@@ -174,7 +176,7 @@ impl Reader<'_> {
             self.cursor.dialect_body()?;
         } else if !name.contains('.') {
             let alias = self.aliases.get(name);
- let Some(alias) = alias.filter(|it| it.offset <= start || self.sees_all_aliases) else {
+            let Some(alias) = alias.filter(|it| it.offset <= start || self.sees_all_aliases) else {
                 return fail(start, format_args!("undefined alias '{name}'"));
             };
             let (term, depth) = (alias.term, self.term_depth + alias.depth - 1);

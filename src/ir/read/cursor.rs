@@ -225,8 +225,11 @@ impl<'a> Cursor<'a> {
         let hex =
             bytes[self.at..].starts_with(b"0x") && self.byte_at(self.at + 2).is_ascii_hexdigit();
         let start = self.at + if hex { 2 } else { 0 };
-        let mut end =
-            if hex { run_end(bytes, start, |byte| byte.is_ascii_hexdigit()) } else { decimal(start) };
+        let mut end = if hex {
+            run_end(bytes, start, |byte| byte.is_ascii_hexdigit())
+        } else {
+            decimal(start)
+        };
         if start == end {
             return self.expected("a number");
         }

@@ -98,7 +98,8 @@ impl<'a> Reader<'a> {
         }
         self.cursor.expect(b'=')?;
         (self.deepest, self.defines_alias) = (0, true);
-        let term = if sigil == b'#' { Term::Attr(self.attribute()?) } else { Term::Type(self.ty()?) };
+        let term =
+            if sigil == b'#' { Term::Attr(self.attribute()?) } else { Term::Type(self.ty()?) };
         self.defines_alias = false;
         let text = self.source.slice(start..start + name.len());
         let alias = Alias { name: text, term, offset: self.cursor.end, depth: self.deepest };

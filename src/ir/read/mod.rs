@@ -179,6 +179,7 @@ impl Context {
             true => Ok(term),
             false => reader.cursor.expected("nothing more"),
         });
-        result.map_err(|fault| Source::new("<text>", text.clone()).error(fault.offset, fault.message))
+        result
+            .map_err(|fault| Source::new("<text>", text.clone()).error(fault.offset, fault.message))
     }
 }

@@ -35,7 +35,10 @@ fn magnitude(number: Number) -> Parsed<BigUint> {
         return Ok(small.into());
     }
     if number.digits.len() > MAX_LITERAL_DIGITS {
-        return fail(number.offset, format_args!("a literal has at most {MAX_LITERAL_DIGITS} digits"));
+        return fail(
+            number.offset,
+            format_args!("a literal has at most {MAX_LITERAL_DIGITS} digits"),
+        );
     }
     BigUint::from_str_radix(number.digits, number.radix)
         .or_else(|_| fail(number.offset, "expected an integer"))
@@ -88,8 +91,7 @@ impl Reader<'_> {
             true => cx.intern_type(TypeKind::Float(FloatKind::F64)),
             false => cx.int_type(64),
         });
-        let refuse =
-            |why: &str| fail(number.offset, format_args!("{why} for '{}'", self.show(ty)));
+        let refuse = |why: &str| fail(number.offset, format_args!("{why} for '{}'", self.show(ty)));
         if let Some((width, sign)) = integer_format(cx.ty(ty)).filter(|_| !number.is_float) {
             return match integer(magnitude(number)?, number.negative, width, sign) {
                 Some(value) => Ok(AttrKind::Int { value, ty }),
@@ -303,7 +305,8 @@ impl Context {
                 reader.scalar(element).ok()?
             }
         };
-        matches!(kind, AttrKind::Int { .. } | AttrKind::Float { .. }).then(|| self.intern_attr(kind))
+        matches!(kind, AttrKind::Int { .. } | AttrKind::Float { .. })
+            .then(|| self.intern_attr(kind))
     }
 
     fn stored_element(&self, digits: &str, ty: Type, index: usize) -> Option<AttrKind> {

@@ -251,7 +251,10 @@ impl<'a> Reader<'a> {
         let region = self.scope.body.add_region();
         let mut entry = !arguments.is_empty() || !matches!(self.cursor.peek(), b'^' | b'}');
         if entry && self.cursor.peek() == b'^' {
-            return fail(self.cursor.at, "the entry block has no label when its arguments are named");
+            return fail(
+                self.cursor.at,
+                "the entry block has no label when its arguments are named",
+            );
         }
         while entry || !self.cursor.eat(b'}') {
             let block = if entry { self.scope.body.add_block() } else { self.block_header()? };

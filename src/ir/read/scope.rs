@@ -200,9 +200,9 @@ impl<'a> Reader<'a> {
         let offset = self.cursor.at;
         let name = self.cursor.name(b'^', "a block name")?;
         match self.labels.0.entry(name) {
-            Entry::Vacant(entry) => {
-                Ok(entry.insert(Label { block: self.scope.body.add_block(), undefined_at: None }).block)
-            }
+            Entry::Vacant(entry) => Ok(entry
+                .insert(Label { block: self.scope.body.add_block(), undefined_at: None })
+                .block),
             Entry::Occupied(mut entry) => match entry.get_mut().undefined_at.take() {
                 Some(_) => Ok(entry.get().block),
                 None => fail(offset, format_args!("redefinition of block '{name}'")),

@@ -154,7 +154,11 @@ impl<'a> Reader<'a> {
         }
         let mut shape = Vec::new();
         while matches!(self.cursor.peek(), b'0'..=b'9' | b'?') {
-            shape.push(if self.cursor.eat(b'?') { DYNAMIC } else { self.cursor.natural("a size")? });
+            shape.push(if self.cursor.eat(b'?') {
+                DYNAMIC
+            } else {
+                self.cursor.natural("a size")?
+            });
             self.cursor.expect(b'x')?;
         }
         Ok(Some(shape.into()))
@@ -195,7 +199,8 @@ impl<'a> Reader<'a> {
 
 /// The integer or float type that `word` names.
 fn scalar(word: &str, offset: usize) -> Parsed<TypeKind> {
-    let (prefix, digits) = word.split_at(run_end(word.as_bytes(), 0, |byte| !byte.is_ascii_digit()));
+    let (prefix, digits) =
+        word.split_at(run_end(word.as_bytes(), 0, |byte| !byte.is_ascii_digit()));
     let numbered = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     let sign = match (prefix, numbered) {
         ("i", true) => Signedness::Signless,

@@ -11,7 +11,6 @@ use memchr::memmem;
 pub use tool::HostTool;
 use tool::{STDIN, Tool};
 
-use crate::ir::verify::verify;
 use crate::ir::{Dialects, Error, Form, Module, Source, escape};
 
 const BYTECODE_MAGIC: &[u8] = b"ML\xEFR";
@@ -83,7 +82,7 @@ impl Document {
         };
         let (mut modules, mut origins, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for part in parts {
-            match part.and_then(|part| verify(&part.0).map(|()| part)) {
+            match part {
                 Ok((module, origin)) => {
                     modules.push(module);
                     origins.push(origin);
@@ -116,12 +115,14 @@ impl Document {
             if index > 0 {
                 pieces.push(format!("\n{SPLIT_MARKER}\n\n").into_bytes());
             }
-            let native = |form| module.print(form).into_pieces().into_iter().map(String::into_bytes);
+            let native =
+                |form| module.print(form).into_pieces().into_iter().map(String::into_bytes);
             match origin {
                 _ if generic => pieces.extend(native(Form::Generic)),
                 Origin::Native => pieces.extend(native(Form::AsRead)),
                 Origin::Text { tool, has_locations } => {
-                    let flags: &[_] = if *has_locations { &["--mlir-print-debuginfo"] } else { &[] };
+                    let flags: &[_] =
+                        if *has_locations { &["--mlir-print-debuginfo"] } else { &[] };
                     pieces.push(tool.write(module, flags)?);
                 }
                 Origin::Bytecode { tool } => pieces.push(tool.write(module, &["--emit-bytecode"])?),
@@ -153,10 +154,17 @@ fn read_text(source: Source, options: &ReadOptions) -> Result<(Module, Origin), 
     Ok((module, Origin::Text { tool, has_locations }))
 }
 
-fn read_bytecode(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<(Module, Origin), Error> {
-    let cause = Error::new(format_args!("{name} is MLIR bytecode, which only a host tool can read"));
+fn read_bytecode(
+    name: &str,
+    bytes: &[u8],
+    options: &ReadOptions,
+) -> Result<(Module, Origin), Error> {
+    let cause =
+        Error::new(format_args!("{name} is MLIR bytecode, which only a host tool can read"));
     let tool = options.host_tool.find(name, bytes, cause)?;
-    let generic = tool.read(&[bytes], None).map_err(|it| Error::new(format_args!("cannot read {name}")).and(it))?;
+    let generic = tool
+        .read(&[bytes], None)
+        .map_err(|it| Error::new(format_args!("cannot read {name}")).and(it))?;
     Ok((read_generic(name, generic, options)?, Origin::Bytecode { tool }))
 }
 

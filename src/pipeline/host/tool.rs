@@ -51,10 +51,12 @@ impl HostTool {
         let why = match self {
             Self::Path(program) => return Ok(Tool { program: program.clone() }),
             Self::None => "no host tool is allowed".to_owned(),
-            Self::Auto => match which::which(usual).ok().or_else(|| versioned_tools(usual).next()) {
-                Some(program) => return Ok(Tool { program }),
-                None => format!("there is no {usual} on PATH"),
-            },
+            Self::Auto => {
+                match which::which(usual).ok().or_else(|| versioned_tools(usual).next()) {
+                    Some(program) => return Ok(Tool { program }),
+                    None => format!("there is no {usual} on PATH"),
+                }
+            }
         };
         Err(cause.with(note(format!(
             "{why}; name one with --host-tool, or make generic form with: {usual} {} {}",
@@ -115,13 +117,15 @@ impl Tool {
         let stdin = child.stdin.take();
         std::thread::scope(|scope| {
             // A tool that stops reading says why by its exit status.
-            scope.spawn(|| stdin.map(|mut pipe| input.iter().try_for_each(|it| pipe.write_all(it))));
+            scope
+                .spawn(|| stdin.map(|mut pipe| input.iter().try_for_each(|it| pipe.write_all(it))));
             child.wait_with_output().map_err(cannot_run)
         })
     }
 
     fn failure(&self, what: &str, output: &Output) -> Error {
-        let words: String = String::from_utf8_lossy(&output.stderr).chars().take(QUOTED_LENGTH).collect();
+        let words: String =
+            String::from_utf8_lossy(&output.stderr).chars().take(QUOTED_LENGTH).collect();
         let (program, status) = (self.program.display(), output.status);
         Error::new(format!("the host tool {program} {what} ({status})\n{words}").trim_end())
     }
