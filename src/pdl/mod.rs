@@ -1,3 +1,17 @@
 //! Rewrite rules: PDL and PDLL to patterns, and patterns to one bytecode.
+//!
+//! Both languages are read into one pattern form. A pattern over scalar operators is then an
+//! [`Equation`](equation::Equation), which holds for every width and can be proved; any other names
+//! its ops. Both kinds compile into one trie, which `egraph::matcher` runs.
 
+mod builtin;
+pub(crate) mod bytecode;
 pub mod equation;
+mod files;
+pub mod natives;
+pub(crate) mod pattern;
+mod pdll;
+mod rules;
+
+pub use pattern::Sort;
+pub use rules::{Rule, Rules, RulesBuilder};

@@ -4,9 +4,14 @@
 //! A term's operands come before it in [`Equation::terms`]. Operators act lane by lane, so a rule
 //! that holds for scalars holds for vectors.
 
+mod draft;
+mod vocabulary;
+
 use smallvec::SmallVec;
 
-use crate::dialect::scalar::{Family, Flags, Operator};
+pub(super) use self::draft::{Typed, typed_like};
+pub(super) use self::vocabulary::{from_vocabulary, uses_vocabulary};
+use crate::dialect::scalar::{Family, Flags, Lane, Operator};
 
 /// A position in [`Equation::terms`].
 pub type TermId = usize;
@@ -115,7 +120,7 @@ pub enum Condition {
 }
 
 /// The element types that a type variable ranges over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TypeBound {
     /// Integers and floats.
     Any,
@@ -136,6 +141,21 @@ impl Equation {
             TermKind::Apply { operands, .. } => operands,
             TermKind::Known(_, of) => std::slice::from_ref(of),
             _ => &[],
+        }
+    }
+}
+
+impl TypeBound {
+    /// Whether the bound allows elements in `lane`. Only `Any` allows those that are not numbers.
+    #[inline]
+    pub fn admits(self, lane: Lane) -> bool {
+        match (self, lane) {
+            (TypeBound::Any, _) | (TypeBound::Float, Lane::Float(_)) => true,
+            (TypeBound::Int | TypeBound::WideInt, Lane::Index) => true,
+            (TypeBound::Int, Lane::Int(_)) => true,
+            (TypeBound::WideInt, Lane::Int(width)) => width > 1,
+            (TypeBound::IntOf(wanted), Lane::Int(width)) => width == wanted,
+            _ => false,
         }
     }
 }

@@ -1,0 +1,233 @@
+//! Walks the trie from one root. This is the hottest loop in satura.
+//!
+//! It recurses once for each test on a path, which the size of a pattern bounds.
+
+use super::Matcher;
+use super::constants;
+use super::frame::{Action, Frame, Match, Trail, register_for};
+use crate::dialect::scalar::{Flags, Lane};
+use crate::egraph::Effort;
+use crate::egraph::terms::{Id, InputOp, InputOps, Kind, Node, Sort, Terms};
+use crate::pdl::bytecode::{Block, Entry, Instr, Program, Reg, Step};
+
+/// How many nodes the search from one root may visit, at default and at maximal effort.
+const VISITS: u32 = 4_000;
+const MOST_VISITS: u32 = 1_000_000;
+
+pub(super) struct Search<'s, 't> {
+    pub matcher: &'s Matcher<'s>,
+    pub program: &'s Program,
+    pub terms: &'s Terms<'t>,
+    pub frame: &'s mut Frame,
+    inputs: Option<&'s dyn InputOps>,
+    /// The sort of the root, which may have no class.
+    root: Sort,
+    visits_left: u32,
+}
+
+impl<'s, 't> Search<'s, 't> {
+    #[inline]
+    pub fn new(matcher: &'s Matcher<'s>, terms: &'s Terms<'t>, frame: &'s mut Frame) -> Self {
+        let visits_left = if terms.setting.effort == Effort::Max { MOST_VISITS } else { VISITS };
+        Self {
+            matcher,
+            program: matcher.linked.program(),
+            terms,
+            frame,
+            inputs: None,
+            root: Sort(0),
+            visits_left,
+        }
+    }
+
+    /// Matches the scalar rules of `entry` at the scalar node `id`.
+    #[inline]
+    pub fn from_node(&mut self, entry: Entry, id: Id, node: Node) {
+        for step in self.program.steps(self.program.entry(entry)) {
+            if let Instr::EachNode { out, .. } = step.instr {
+                self.root = self.terms.plain(node.sort());
+                self.frame.registers[0] = register_for(self.terms.find(id));
+                self.enter(step, node, out, Trail::START);
+            }
+        }
+    }
+
+    /// Matches the rules that test integer flags at an op of the input.
+    #[inline]
+    pub fn from_input(&mut self, inputs: &'s dyn InputOps, op: InputOp) {
+        (self.inputs, self.root) = (Some(inputs), self.terms.plain(op.node.sort()));
+        for step in self.program.steps(self.program.entry(Entry::Flagged)) {
+            if let Instr::InputOp { out, .. } = step.instr {
+                self.enter_input(step, op, out, Trail::START.crossing());
+            }
+        }
+    }
+
+    /// Whether the search may visit one more node.
+    #[inline]
+    pub fn visit(&mut self) -> bool {
+        self.visits_left = self.visits_left.saturating_sub(1);
+        self.visits_left > 0
+    }
+
+    /// The sort of the class in a register.
+    #[inline]
+    pub fn sort(&self, reg: Reg) -> Sort {
+        if reg == 0 { self.root } else { self.terms.sort_of(self.frame.class(reg)) }
+    }
+
+    pub fn run(&mut self, block: Block, trail: Trail) {
+        let (program, terms) = (self.program, self.terms);
+        for step in program.steps(block) {
+            let passes = match step.instr {
+                Instr::EachNode { class, out } => {
+                    let class = self.frame.class(class);
+                    if terms.tags(class) & step.keys != 0 {
+                        self.each_node(step, class, out, trail);
+                    }
+                    continue;
+                }
+                Instr::Same(a, b) => self.frame.class(a) == self.frame.class(b),
+                Instr::IsConstant(reg) => {
+                    terms.form(self.frame.class(reg)).kind() == Kind::Constant
+                }
+                Instr::NotConstant(reg) => !terms.is_constant(self.frame.class(reg)),
+                Instr::Integer(reg) => {
+                    self.switch_on_integer(step, self.frame.class(reg), trail);
+                    continue;
+                }
+                Instr::SameType(a, b) => self.sort(a) == self.sort(b),
+                Instr::Admits { class, bound, or_opaque } => {
+                    let lane = terms.lane(self.sort(class));
+                    bound.admits(lane) || or_opaque && lane == Lane::Other
+                }
+                Instr::HasFlags(flags) => trail.flags.contains(flags),
+                Instr::InFamily(family) => trail.family == family,
+                Instr::InputOp { value, out } => {
+                    let value = (self.frame.registers[usize::from(value)] >> 32) as u32;
+                    if let Some(op) = self.inputs.and_then(|inputs| inputs.op(value)) {
+                        self.enter_input(step, op, out, trail);
+                    }
+                    continue;
+                }
+                Instr::Cook(recipe) => {
+                    self.accept(recipe, trail);
+                    continue;
+                }
+                _ => false,
+            };
+            if passes {
+                self.run(step.then, trail);
+            }
+        }
+    }
+
+    fn each_node(&mut self, step: &Step, class: Id, out: Reg, trail: Trail) {
+        let terms = self.terms;
+        self.each_member(step, class, out, trail);
+        for target in terms.refinements(class) {
+            self.each_member(step, terms.resolve(target), out, trail.crossing());
+        }
+    }
+
+    #[inline]
+    fn each_member(&mut self, step: &Step, class: Id, out: Reg, trail: Trail) {
+        let terms = self.terms;
+        for id in terms.members(class) {
+            if !self.visit() {
+                return;
+            }
+            self.enter(step, terms.node(id), out, trail);
+        }
+    }
+
+    #[inline]
+    fn enter(&mut self, step: &Step, node: Node, out: Reg, trail: Trail) {
+        let Some(block) = self.program.operator_case(step, node.tag()) else { return };
+        let mut operands = [0; 3];
+        for (operand, &child) in operands.iter_mut().zip(node.operands()) {
+            *operand = register_for(self.terms.find(child));
+        }
+        let trail = self.pass(node, Flags::empty(), trail);
+        self.in_each_order(block, node, operands, out, trail);
+    }
+
+    fn enter_input(&mut self, step: &Step, op: InputOp, out: Reg, trail: Trail) {
+        let Some(block) = self.program.operator_case(step, op.node.tag()) else { return };
+        let mut operands = op.operands.map(|value| u64::from(value) << 32);
+        for (operand, &child) in operands.iter_mut().zip(op.node.operands()) {
+            *operand |= register_for(self.terms.resolve(child));
+        }
+        let trail = self.pass(op.node, op.flags, trail);
+        self.in_each_order(block, op.node, operands, out, trail);
+    }
+
+    /// The trail after a scalar node, of which the input's op has `flags`.
+    #[inline]
+    pub fn pass(&self, node: Node, flags: Flags, trail: Trail) -> Trail {
+        let mut trail = Trail { flags, family: node.family(), ..trail };
+        if let Some(operator) =
+            node.operator().filter(|operator| operator.is_float() || operator.is_select())
+        {
+            let fast = self.terms.flags(node.sort());
+            trail.flags |= fast;
+            trail.one_way |= !fast.is_empty();
+            if operator.is_float() {
+                trail.common = Some(trail.common.map_or(fast, |common| common & fast));
+            }
+        }
+        trail
+    }
+
+    /// Every path has room for three registers at `out`, whatever the operator takes.
+    #[inline]
+    fn in_each_order(
+        &mut self,
+        block: Block,
+        node: Node,
+        operands: [u64; 3],
+        out: Reg,
+        trail: Trail,
+    ) {
+        let out = usize::from(out);
+        self.frame.registers[out..out + 3].copy_from_slice(&operands);
+        self.run(block, trail);
+        if node.is_commutative() && operands[0] != operands[1] {
+            self.frame.registers[out..out + 2].copy_from_slice(&[operands[1], operands[0]]);
+            self.run(block, trail);
+        }
+    }
+
+    #[inline]
+    fn switch_on_integer(&mut self, step: &Step, class: Id, trail: Trail) {
+        let terms = self.terms;
+        let (signed, unsigned) = match (terms.lane(terms.sort_of(class)).width(), terms.word(class))
+        {
+            (Some(width), Some(word)) => (constants::sign_extend(word, width), word as i64),
+            _ => match terms.bits(class).and_then(|bits| bits.to_i64()) {
+                Some(value) => (value, value),
+                None => return,
+            },
+        };
+        if let Some(block) = self.program.case(step, signed) {
+            self.run(block, trail);
+        }
+        if let Some(block) =
+            (unsigned != signed).then(|| self.program.case(step, unsigned)).flatten()
+        {
+            self.run(block, trail);
+        }
+    }
+
+    /// Notes a match of a scalar rule, if its conditions hold.
+    fn accept(&mut self, number: u32, trail: Trail) {
+        let recipe = &self.program.recipes[number as usize];
+        if !self.calculate(recipe) || !self.probe(recipe) {
+            return;
+        }
+        let frame = &mut *self.frame;
+        frame.matches.push(Match { action: Action::Cook(number), trail, start: frame.saved.len() });
+        frame.saved.extend_from_slice(&frame.registers[..recipe.registers.into()]);
+        frame.saved.extend(recipe.exported.iter().map(|&(slot, _)| frame.words[usize::from(slot)]));
+    }
+}

@@ -1,0 +1,263 @@
+//! One bytecode for all rules: a trie of tests, and for each rule what to do once it has matched.
+//!
+//! Each rule compiles to a path of [`Instr`]s, with registers numbered in the order of binding.
+//! Paths that start alike share that start, and siblings that differ only in a key become one
+//! switch, so the cost of a node depends on the rules that nearly match it and not on their number.
+
+mod display;
+mod general;
+mod recipe;
+mod scalar;
+mod script;
+mod trie;
+
+use std::ops::Range;
+
+use ahash::AHashMap;
+
+pub(crate) use self::recipe::{Build, Calculation, Probe, Recipe, Slot, Ty};
+pub(crate) use self::script::{Creation, Edit, Replacement, ResultTypes, Script};
+use self::trie::Trie;
+use super::equation::TypeBound;
+use super::natives::Definition;
+use super::pattern::Sort;
+use crate::dialect::scalar::{Family, Flags};
+use crate::ir::Text;
+
+/// A register of the matcher.
+pub(crate) type Reg = u16;
+
+/// A position in [`Program::literals`].
+pub(crate) type LiteralId = u32;
+
+/// One test. It continues with its block once for each way in which it passes.
+///
+/// Those marked *switch* continue with the case for the key that they find. The scalar tests keep
+/// one class in a register; the others keep an op, an attribute, or a list of classes or types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Instr {
+    /// *Switch* on the operator of each node of `class`, with its operands in `out` and on.
+    EachNode {
+        class: Reg,
+        out: Reg,
+    },
+    /// As `EachNode`, but for the one input op that computes `value`.
+    InputOp {
+        value: Reg,
+        out: Reg,
+    },
+    /// The node or op bound last has these flags.
+    HasFlags(Flags),
+    /// The node or op bound last is of this family.
+    InFamily(Family),
+    /// The same class, or the same attribute.
+    Same(Reg, Reg),
+    IsConstant(Reg),
+    NotConstant(Reg),
+    /// *Switch* on a constant, read as signed and as unsigned.
+    Integer(Reg),
+    SameType(Reg, Reg),
+    /// The class's type is within `bound`, or is no number if `or_opaque`.
+    Admits {
+        class: Reg,
+        bound: TypeBound,
+        or_opaque: bool,
+    },
+    /// A rule has matched, if the conditions of this recipe hold.
+    Cook(u32),
+
+    /// Each op that defines the first of `values`; a *switch* on its name if `named`.
+    EachOp {
+        values: Reg,
+        out: Reg,
+        named: bool,
+    },
+    /// As `EachOp`, for the ops that use the first of `values`.
+    EachUser {
+        values: Reg,
+        out: Reg,
+        named: bool,
+    },
+    /// Passes if the part exists.
+    Get {
+        part: Part,
+        from: Reg,
+        out: Reg,
+    },
+    Load {
+        literal: LiteralId,
+        out: Reg,
+    },
+    /// *Switch* on the length of a list.
+    Length(Reg),
+    AtLeast(Reg, u16),
+    SameList(Reg, Reg),
+    /// *Switch* on which literal an attribute or a type is.
+    Literal(Reg, LiteralKind),
+    /// Runs one of [`Program::calls`].
+    Call(u32),
+    /// A rule has matched, and this script rewrites.
+    Run(u32),
+}
+
+/// What [`Instr::Get`] reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Part {
+    Operands,
+    Results,
+    ResultTypes,
+    Attribute(LiteralId),
+    /// One member of a list, as a list.
+    Element(u32),
+    /// The list, if it has exactly one member.
+    Only,
+    /// A group of a list that runs parallel to the operands of `op`.
+    OperandGroup {
+        op: Reg,
+        group: u16,
+    },
+    /// A group of a list that runs parallel to the results of `op`.
+    ResultGroup {
+        op: Reg,
+        group: u16,
+    },
+    TypesOfValues,
+    TypeOfAttribute,
+}
+
+/// What the text of a literal is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum LiteralKind {
+    OpName,
+    AttributeName,
+    Attribute,
+    Type,
+}
+
+/// A call of a native. Its results go to `out` and on.
+#[derive(Clone)]
+pub(crate) struct NativeCall {
+    pub native: Definition,
+    pub arguments: Vec<(Reg, Sort)>,
+    pub out: Reg,
+    pub negated: bool,
+}
+
+/// Steps that are tried one after another.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Block {
+    start: u32,
+    end: u32,
+}
+
+impl Block {
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+/// A test, and what follows it.
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub instr: Instr,
+    /// The block of the first case, which is the only one unless this is a switch.
+    pub then: Block,
+    cases: Range<u32>,
+    /// The keys below 128 that have a case.
+    pub keys: u128,
+}
+
+/// Where a search starts. The first steps of each are applied to the root itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Entry {
+    Scalar,
+    /// Scalar rules that run only under fuel.
+    Explosive,
+    /// Scalar rules that test an integer flag, and so run on the input's ops.
+    Flagged,
+    /// Rules that name their ops.
+    General,
+    /// Those of them that look at users.
+    MultiRoot,
+}
+
+impl Entry {
+    const ALL: [Entry; 5] =
+        [Entry::Scalar, Entry::Explosive, Entry::Flagged, Entry::General, Entry::MultiRoot];
+}
+
+/// All rules, compiled. It belongs to no module.
+#[derive(Clone, Default)]
+pub(crate) struct Program {
+    steps: Vec<Step>,
+    /// The cases of each step, sorted by key.
+    cases: Vec<(i64, Block)>,
+    entries: [Block; Entry::ALL.len()],
+    pub recipes: Vec<Recipe>,
+    pub scripts: Vec<Script>,
+    pub calls: Vec<NativeCall>,
+    pub literals: Vec<(LiteralKind, Text)>,
+    /// How many registers, or slots of a recipe, one rule needs at most.
+    pub registers: usize,
+    /// How many levels below its root a rule can look.
+    pub reach: usize,
+}
+
+impl Program {
+    #[inline]
+    pub fn entry(&self, entry: Entry) -> Block {
+        self.entries[entry as usize]
+    }
+
+    #[inline]
+    pub fn steps(&self, block: Block) -> &[Step] {
+        &self.steps[block.start as usize..block.end as usize]
+    }
+
+    #[inline]
+    pub fn cases(&self, step: &Step) -> &[(i64, Block)] {
+        &self.cases[step.cases.start as usize..step.cases.end as usize]
+    }
+
+    /// The case of a switch for `key`.
+    #[inline]
+    pub fn case(&self, step: &Step, key: i64) -> Option<Block> {
+        let cases = self.cases(step);
+        cases.binary_search_by_key(&key, |case| case.0).ok().map(|at| cases[at].1)
+    }
+
+    /// The case of a switch on operators for a node's tag.
+    #[inline]
+    pub fn operator_case(&self, step: &Step, tag: u8) -> Option<Block> {
+        let bit = 1u128.checked_shl(tag.into()).filter(|bit| step.keys & bit != 0)?;
+        Some(self.cases[(step.cases.start + (step.keys & (bit - 1)).count_ones()) as usize].1)
+    }
+}
+
+/// Compiles rules one by one into a [`Program`].
+#[derive(Clone, Default)]
+pub(super) struct Compiler {
+    program: Program,
+    trie: Trie,
+    literals: AHashMap<(LiteralKind, Text), LiteralId>,
+}
+
+impl Compiler {
+    fn literal(&mut self, kind: LiteralKind, text: &Text) -> LiteralId {
+        *self.literals.entry((kind, text.clone())).or_insert_with(|| {
+            self.program.literals.push((kind, text.clone()));
+            self.program.literals.len() as LiteralId - 1
+        })
+    }
+
+    fn reserve(&mut self, registers: usize, reach: usize) {
+        self.program.registers = self.program.registers.max(registers);
+        self.program.reach = self.program.reach.max(reach);
+    }
+
+    pub fn finish(mut self) -> Program {
+        self.trie.flatten(&mut self.program);
+        self.program
+    }
+}

@@ -1,0 +1,179 @@
+//! Constraints and rewrites that are Rust functions.
+//!
+//! A native takes a [`Context`] and then [`Argument`]s, and gives an [`Outcome`]. Its Rust types
+//! are checked against its declaration when the rules are read. It must depend on its arguments
+//! alone, since it runs on many threads and in no stated order.
+
+mod library;
+mod typed;
+
+use std::sync::Arc;
+
+use ahash::AHashMap;
+
+pub use self::typed::{Argument, Native, Outcome};
+use super::pattern::{Call, Sort};
+use crate::dialect::scalar::Bits;
+use crate::ir::{Attr, Context, Type};
+
+/// An integer attribute, or a splat of one. A native that takes one fails on any other attribute.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Int {
+    /// Its value, at the width of its type.
+    pub bits: Bits,
+    /// Its type.
+    pub ty: Type,
+}
+
+/// A value that a rule has matched, or that a native makes.
+#[derive(Clone, Debug)]
+pub struct Value {
+    /// Its type.
+    pub ty: Type,
+    /// The bits of each lane, if it is a constant.
+    pub constant: Option<Bits>,
+    /// What is known of each lane, if it is an integer of at most 64 bits.
+    pub known: Option<Known>,
+    pub(crate) origin: Origin,
+}
+
+/// What holds of an integer wherever it is not poison. All are bit patterns of its width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Known {
+    /// The bits that are clear.
+    pub zeros: u64,
+    /// The bits that are set.
+    pub ones: u64,
+    /// The least and the greatest value, unsigned.
+    pub unsigned: (u64, u64),
+    /// The least and the greatest value, signed.
+    pub signed: (u64, u64),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    Class(u32),
+    Made(Arc<Op>),
+}
+
+impl Value {
+    /// The result of a new op without effects, which has just that one.
+    pub fn of_new_op(
+        name: &str,
+        operands: Vec<Value>,
+        attributes: &[(&str, Attr)],
+        ty: Type,
+    ) -> Value {
+        let attributes = attributes.iter().map(|&(name, value)| (name.into(), value)).collect();
+        let op = Op { name: name.into(), operands, attributes, types: vec![ty] };
+        Value { ty, constant: None, known: None, origin: Origin::Made(Arc::new(op)) }
+    }
+}
+
+/// An op that a rule has matched.
+#[derive(Clone, Debug)]
+pub struct Op {
+    /// Its name, such as `arith.addi`.
+    pub name: String,
+    /// Its operands.
+    pub operands: Vec<Value>,
+    /// Its properties and its other attributes.
+    pub attributes: Vec<(String, Attr)>,
+    /// The types of its results.
+    pub types: Vec<Type>,
+}
+
+/// Anything that is passed to or from a native. A single value or type is a list of one.
+#[derive(Clone, Debug)]
+pub enum Item {
+    /// An attribute.
+    Attr(Attr),
+    /// An op.
+    Op(Op),
+    /// Types.
+    Types(Vec<Type>),
+    /// Values.
+    Values(Vec<Value>),
+}
+
+type Function = dyn Fn(&Context, Vec<Item>) -> Option<Vec<Item>> + Send + Sync;
+
+/// A native with its Rust types erased.
+#[derive(Clone)]
+pub struct Definition {
+    name: Arc<str>,
+    parameters: Vec<Sort>,
+    results: Vec<Sort>,
+    function: Arc<Function>,
+}
+
+impl Definition {
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn results(&self) -> &[Sort] {
+        &self.results
+    }
+
+    /// The results, unless it fails.
+    pub(crate) fn call(&self, cx: &Context, arguments: Vec<Item>) -> Option<Vec<Item>> {
+        (self.function)(cx, arguments)
+    }
+}
+
+/// The natives that a user has registered. They hide built-in ones of the same name.
+#[derive(Clone, Default)]
+pub(super) struct Natives {
+    registered: AHashMap<Arc<str>, Definition>,
+}
+
+impl Natives {
+    pub fn register(&mut self, definition: Definition) {
+        self.registered.insert(definition.name.clone(), definition);
+    }
+
+    pub fn is_registered(&self, name: &str) -> bool {
+        self.registered.contains_key(name)
+    }
+
+    /// The native for `call`, whose arguments have the sorts `given`, or why there is none.
+    pub fn find(
+        &self,
+        call: &Call,
+        given: &[Sort],
+        is_rewrite: bool,
+    ) -> Result<Definition, String> {
+        let name = &*call.name;
+        let Some(native) = self.registered.get(name).cloned().or_else(|| library::find(name))
+        else {
+            return Err(format!("there is no native `{name}`; {}", advice(name, is_rewrite)));
+        };
+        let fits = |a: &[Sort], b: &[Sort]| {
+            a.iter().map(|sort| sort.element()).eq(b.iter().map(|sort| sort.element()))
+        };
+        if !fits(&native.parameters, given) || !fits(&native.results, &call.results) {
+            let (defined, used) =
+                (signature(&native.parameters, &native.results), signature(given, &call.results));
+            return Err(format!("the native `{name}` is {defined}, but is used as {used}"));
+        }
+        if call.negated && !call.results.is_empty() {
+            return Err("a constraint that has results cannot be negated".into());
+        }
+        Ok(native)
+    }
+}
+
+fn signature(parameters: &[Sort], results: &[Sort]) -> String {
+    let list = |sorts: &[Sort]| sorts.iter().map(Sort::to_string).collect::<Vec<_>>().join(", ");
+    format!("`({}) -> ({})`", list(parameters), list(results))
+}
+
+/// How to supply a native that is missing.
+pub(super) fn advice(name: &str, is_rewrite: bool) -> String {
+    let kind = if is_rewrite { "Rewrite" } else { "Constraint" };
+    format!(
+        "write the `{kind}` in PDLL, or register it from Rust with \
+         `Rules::builder().native(\"{name}\", |cx: &Context, ...| ...)`"
+    )
+}

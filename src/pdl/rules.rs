@@ -1,0 +1,242 @@
+//! A set of rules: read, checked and compiled once, for any number of modules.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use super::builtin;
+use super::bytecode::{Compiler, Program};
+use super::equation::{self, Equation};
+use super::files::Files;
+use super::natives::{Native, Natives};
+use super::pattern::{Checked, Pattern};
+use super::pdll::Reader;
+use crate::ir::{Diagnostic, Dialects, Error, Position, Severity, Source, Text};
+
+/// One rewrite rule.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    name: Text,
+    source: Source,
+    offset: u32,
+    equation: Option<Equation>,
+    /// Of the rules that match a node, those of higher benefit are applied first.
+    pub benefit: u16,
+    /// Whether it runs only under fuel.
+    pub explosive: bool,
+    /// Whether it comes with satura.
+    pub built_in: bool,
+}
+
+impl Rule {
+    /// Its name; for a rule without one, `#` and its number among the rules of its file.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Where it is written.
+    pub fn position(&self) -> Position {
+        self.source.position(self.offset as usize)
+    }
+
+    /// A message about the rule, with its place and source line.
+    pub fn diagnostic(&self, severity: Severity, message: &str) -> Diagnostic {
+        self.source.diagnostic(severity, self.offset as usize, message)
+    }
+
+    /// The rule as scalar terms, if every op in it has a known scalar meaning.
+    pub fn equation(&self) -> Option<&Equation> {
+        self.equation.as_ref()
+    }
+}
+
+#[derive(Default)]
+struct Compiled {
+    rules: Vec<Rule>,
+    program: Program,
+    warnings: Vec<Diagnostic>,
+}
+
+/// Compiled rules. Cheap to clone; the default has none.
+#[derive(Clone, Default)]
+pub struct Rules(Arc<Compiled>);
+
+impl Rules {
+    /// A builder with no rules yet.
+    pub fn builder() -> RulesBuilder {
+        RulesBuilder::default()
+    }
+
+    /// The rules that come with satura. They are compiled on the first call.
+    pub fn builtin() -> Rules {
+        static BUILTIN: LazyLock<Rules> = LazyLock::new(|| Rules::builder().builtin().build());
+        BUILTIN.clone()
+    }
+
+    /// The rules of one file, which is PDLL unless its name ends in `.mlir`.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or a rule in it is wrong.
+    pub fn load(path: &Path, include_dirs: &[PathBuf]) -> Result<Rules, Error> {
+        let builder = Rules::builder().include_dirs(include_dirs);
+        Ok(builder.file(path, &mut Dialects::default())?.build())
+    }
+
+    /// The rules in a PDLL text.
+    ///
+    /// # Errors
+    /// If a rule is wrong.
+    pub fn parse(pdll: &str) -> Result<Rules, Error> {
+        let source = Source::new("<rules>", pdll);
+        Ok(Rules::builder().source(source, &mut Dialects::default())?.build())
+    }
+
+    /// The rules, in the order in which they were read. A rule's number is its position.
+    pub fn all(&self) -> &[Rule] {
+        &self.0.rules
+    }
+
+    /// The rules, in the order in which they were read.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Rule> {
+        self.all().iter()
+    }
+
+    /// What looked wrong when the rules were read.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.0.warnings
+    }
+
+    /// The bytecode, as text for people.
+    pub fn disassembly(&self) -> String {
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = self.program().disassemble(&mut text, &|rule| self.all()[rule as usize].name());
+        text
+    }
+
+    pub(crate) fn program(&self) -> &Program {
+        &self.0.program
+    }
+}
+
+/// Gathers rules. Natives and include directories serve the files that are added after them.
+#[derive(Default)]
+pub struct RulesBuilder {
+    files: Files,
+    natives: Natives,
+    keep: Option<Box<dyn Fn(&str) -> bool>>,
+    compiler: Compiler,
+    rules: Vec<Rule>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl RulesBuilder {
+    /// Adds directories in which `#include` looks.
+    pub fn include_dirs(mut self, dirs: &[PathBuf]) -> Self {
+        self.files.include_dirs.extend_from_slice(dirs);
+        self
+    }
+
+    /// Lets rules call `function` as the native constraint or rewrite `name`.
+    pub fn native<Arguments>(mut self, name: &str, function: impl Native<Arguments>) -> Self {
+        self.natives.register(function.define(name));
+        self
+    }
+
+    /// From now on, adds only the rules whose name passes `keep`.
+    pub fn only(mut self, keep: impl Fn(&str) -> bool + 'static) -> Self {
+        self.keep = Some(Box::new(keep));
+        self
+    }
+
+    /// Adds the rules that come with satura.
+    pub fn builtin(mut self) -> Self {
+        let sources = builtin::RULES.iter().map(|&(name, text)| Source::new(name, text));
+        let files: Vec<u32> = sources.map(|source| self.files.add(source)).collect();
+        if let Err(fault) = self.read_pdll(&files, &mut Dialects::default(), true) {
+            self.warnings.push(self.files.diagnostic(
+                Severity::Warning,
+                fault.place,
+                &fault.message,
+            ));
+        }
+        self
+    }
+
+    /// Adds the rules of a file, which is PDLL unless its name ends in `.mlir`. The ops of a user's
+    /// `.td` files that it includes are added to `dialects`.
+    ///
+    /// # Errors
+    /// If the file cannot be read, or a rule in it is wrong.
+    pub fn file(mut self, path: &Path, dialects: &mut Dialects) -> Result<Self, Error> {
+        let file = self.files.open(path).map_err(Error::new)?;
+        self.read(file, dialects)
+    }
+
+    /// [`file`](Self::file), for text that is in memory.
+    ///
+    /// # Errors
+    /// If a rule is wrong.
+    pub fn source(mut self, source: Source, dialects: &mut Dialects) -> Result<Self, Error> {
+        let file = self.files.add(source);
+        self.read(file, dialects)
+    }
+
+    /// The compiled rules.
+    pub fn build(self) -> Rules {
+        let RulesBuilder { compiler, rules, warnings, .. } = self;
+        Rules(Arc::new(Compiled { rules, program: compiler.finish(), warnings }))
+    }
+
+    fn read(mut self, file: u32, dialects: &mut Dialects) -> Result<Self, Error> {
+        self.read_pdll(&[file], dialects, false).map_err(|fault| self.files.error(&fault))?;
+        Ok(self)
+    }
+
+    fn read_pdll(&mut self, files: &[u32], dialects: &mut Dialects, built_in: bool) -> Checked<()> {
+        let mut reader = Reader::new(&mut self.files, dialects, &self.natives);
+        let patterns = files.iter().map(|&file| reader.read(file)).collect::<Checked<Vec<_>>>()?;
+        for patterns in patterns {
+            for (ordinal, pattern) in (1..).zip(patterns) {
+                self.add(pattern, ordinal, built_in)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, pattern: Pattern, ordinal: usize, built_in: bool) -> Checked<()> {
+        let mut rule = Rule {
+            name: pattern.name.clone().unwrap_or_else(|| format!("#{ordinal}").into()),
+            source: self.files.source(pattern.place.file).clone(),
+            offset: pattern.place.offset,
+            equation: None,
+            benefit: pattern.benefit,
+            explosive: false,
+            built_in,
+        };
+        if self.keep.as_ref().is_some_and(|keep| !keep(&rule.name)) {
+            return Ok(());
+        }
+        let number = self.rules.len() as u32;
+        if equation::uses_vocabulary(&pattern) {
+            let (equation, explosive) = equation::from_vocabulary(&pattern)?;
+            self.compiler.add_equation(number, &equation, explosive);
+            (rule.equation, rule.explosive) = (Some(equation), explosive);
+        } else {
+            self.compiler.add_pattern(number, &pattern, &self.natives, false)?;
+        }
+        self.rules.push(rule);
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_built_in_rules_are_all_equations() {
+        let rules = Rules::builtin();
+        assert!(rules.warnings().is_empty(), "{}", rules.warnings()[0]);
+        assert!(rules.all().len() > 100 && rules.iter().all(|rule| rule.equation().is_some()));
+    }
+}
