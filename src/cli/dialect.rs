@@ -6,6 +6,8 @@ use std::process::ExitCode;
 use satura::ir::Error;
 use satura::ir::facts::ods::{FactsFile, TableGen};
 
+use crate::io;
+
 /// Write the facts of a dialect's ops, from its ODS definitions, for `opt --dialect`
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,13 +33,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> ExitCode {
-        match self.write_facts() {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(e) => {
-                eprintln!("{e}");
-                ExitCode::FAILURE
-            }
-        }
+        io::finish(self.write_facts())
     }
 
     fn write_facts(&self) -> Result<(), Error> {
@@ -52,12 +48,6 @@ impl Args {
         if self.no_syntax {
             facts.drop_syntax();
         }
-        match &self.output {
-            Some(p) => std::fs::write(p, facts.to_string()).map_err(Error::new),
-            None => {
-                print!("{facts}");
-                Ok(())
-            }
-        }
+        io::write(self.output.as_deref(), facts.to_string().as_bytes())
     }
 }

@@ -78,6 +78,8 @@ bitflags::bitflags! {
         const LOOP = 1 << 24;
         /// Its operands and results have one shape.
         const SAME_SHAPE = 1 << 25;
+        /// Its last operands are the arguments of its successors, in order.
+        const FORWARDS = 1 << 26;
     }
 }
 

@@ -148,14 +148,13 @@ fn apply<'a>(lines: &'a str, facts: &mut OpFacts, amends: bool) -> Result<'a, ()
             "format" => facts.format = Some(words.0.trim().into()),
             "role" => {
                 let role = role(words)?;
-                if !matches!(
-                    role,
-                    DeclaredRole::Call { .. }
-                        | DeclaredRole::Load { .. }
-                        | DeclaredRole::Store { .. }
-                ) {
-                    facts.traits |= Traits::TERMINATOR;
-                }
+                facts.traits |= match role {
+                    DeclaredRole::Jump | DeclaredRole::Branch | DeclaredRole::Switch { .. } => {
+                        Traits::TERMINATOR | Traits::FORWARDS
+                    }
+                    DeclaredRole::Return => Traits::TERMINATOR,
+                    _ => Traits::empty(),
+                };
                 facts.role = Some(role);
             }
             _ => return fault(keyword, format!("unknown kind of fact '{keyword}'")),
