@@ -33,7 +33,7 @@ impl<'a> Budget<'a> {
 }
 
 /// Counts the steps taken against a [`Budget`]. Once spent, it stays so.
-pub(super) struct Meter<'a> {
+pub(crate) struct Meter<'a> {
     budget: Budget<'a>,
     used: Cell<u64>,
     next_poll: Cell<u64>,
@@ -58,6 +58,13 @@ impl<'a> Meter<'a> {
             self.stopped.set(self.budget.stop.is_some_and(|stop| stop()));
         }
         !self.is_spent()
+    }
+
+    /// Asks the stop callback at once, for work whose steps are not counted.
+    pub fn is_interrupted(&self) -> bool {
+        self.next_poll.set(0);
+        self.spend(0);
+        self.stopped.get()
     }
 
     pub fn is_spent(&self) -> bool {

@@ -4,6 +4,7 @@ use super::choice::Choice;
 use super::derive::{Estimate, Flow, derive, optimistic_shares};
 use super::graph::{ClassId, Graph, NodeId, Users};
 use super::quick::{quick_with, recovered};
+use super::random::Random;
 use super::reduce::Reduced;
 use crate::ir::Table;
 
@@ -182,29 +183,5 @@ impl Estimate for SubDags<'_> {
             self.pool.push(class);
         }
         self.members[class] = start..self.pool.len();
-    }
-}
-
-/// SplitMix64: the same numbers on every machine.
-pub(crate) struct Random(pub u64);
-
-impl Random {
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn below(&mut self, bound: u64) -> u64 {
-        self.next() % bound
-    }
-
-    fn unit(&mut self) -> f64 {
-        (self.next() >> 11) as f64 / (1u64 << 53) as f64
-    }
-
-    fn chance(&mut self, probability: f64) -> bool {
-        self.unit() < probability
     }
 }

@@ -31,6 +31,7 @@ mod greedy;
 mod maxsat;
 mod prune;
 mod quick;
+mod random;
 mod reduce;
 mod serialized;
 #[cfg(test)]
@@ -38,9 +39,11 @@ mod tests;
 mod totalizer;
 
 pub use budget::Budget;
+pub(crate) use budget::Meter;
 pub use choice::Choice;
 pub use exact::{Exact, exact};
 pub use graph::{ClassId, Graph, NodeId};
 pub use greedy::greedy;
 pub use quick::quick;
+pub(crate) use random::Random;
 pub use serialized::Serialized;
