@@ -131,7 +131,7 @@ impl Algebra for Machine {
 ///
 /// There is none for poison, undefined behaviour, a float operator or a width outside 1 to 64.
 /// A select ignores `operand_width`.
-#[inline]
+#[inline(always)]
 pub fn eval_word(
     operator: Operator,
     operand_width: u32,

@@ -39,7 +39,7 @@ pub enum Refinement {
     Unknown,
 }
 
-impl Solver {
+impl Solver<'_> {
     /// Whether `target` refines `source` on all `inputs`, poison included.
     ///
     /// An `index` has 32 bits or 64, and both are checked. Ill-typed code is an error.

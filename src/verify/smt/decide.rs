@@ -55,13 +55,13 @@ pub(crate) fn decide(
     search.exactly(goal, steps)
 }
 
-struct Search<'a> {
-    solver: &'a mut Solver,
+struct Search<'a, 'stop> {
+    solver: &'a mut Solver<'stop>,
     circuit: &'a Circuit,
     shown: &'a [Wire],
 }
 
-impl Search<'_> {
+impl Search<'_, '_> {
     fn exactly(&mut self, goal: Wire, steps: u64) -> Result<Answer<Model>, Error> {
         let query = bitvector::query(self.circuit, goal, self.shown, Precision::Exact);
         Ok(match self.solver.check(&query, steps)? {

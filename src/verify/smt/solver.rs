@@ -4,6 +4,9 @@
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
 
 use num_bigint::BigUint;
 
@@ -12,11 +15,17 @@ use crate::ir::Error;
 /// The line that follows each reply.
 const END: &str = "satura-end";
 
+/// How often a waiting query asks whether to stop.
+const POLL: Duration = Duration::from_millis(10);
+
 /// A running z3. It ends when this is dropped.
-pub struct Solver {
+pub struct Solver<'a> {
     child: Child,
     input: ChildStdin,
-    output: BufReader<ChildStdout>,
+    /// Filled by a thread, so that z3 never waits for us to read while we write.
+    replies: Receiver<String>,
+    stop: &'a dyn Fn() -> bool,
+    stopped: bool,
 }
 
 /// Whether a formula can be made true.
@@ -37,24 +46,31 @@ pub(crate) struct Query {
     pub shown: Vec<String>,
 }
 
-impl Solver {
+impl<'a> Solver<'a> {
     /// Starts the `z3` on `PATH`.
-    pub fn start() -> Result<Solver, Error> {
+    pub fn start() -> Result<Self, Error> {
+        Self::start_until(&|| false)
+    }
+
+    /// Starts a solver that ends as soon as `stop` holds, and from then on knows no answer.
+    pub fn start_until(stop: &'a dyn Fn() -> bool) -> Result<Self, Error> {
         let mut command = Command::new("z3");
         command
             .args(["-smt2", "-in"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        let mut child = command.spawn().map_err(|error| {
+        let failure = |error| {
             Error::new(format!("cannot run `z3`: {error}; proofs need the z3 solver on PATH"))
-        })?;
-        match (child.stdin.take(), child.stdout.take()) {
-            (Some(input), Some(output)) => {
-                Ok(Solver { child, input, output: BufReader::new(output) })
-            }
-            _ => Err(Error::new("cannot talk to `z3`")),
-        }
+        };
+        let mut child = command.spawn().map_err(failure)?;
+        let (Some(input), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
+            return Err(failure(io::ErrorKind::BrokenPipe.into()));
+        };
+        let (sender, replies) = mpsc::channel();
+        let solver = Solver { child, input, replies, stop, stopped: false };
+        thread::Builder::new().spawn(move || forward_replies(output, &sender)).map_err(failure)?;
+        Ok(solver)
     }
 
     /// Forgets earlier queries, which otherwise sway how far a budget reaches.
@@ -92,29 +108,41 @@ impl Solver {
         Ok(answer)
     }
 
-    fn exchange(&mut self, commands: &str) -> Result<String, Error> {
-        let Solver { input, output, .. } = self;
-        // z3 may print while it reads, and either pipe may fill.
-        let result = std::thread::scope(|scope| {
-            let writer = scope
-                .spawn(|| input.write_all(format!("{commands}\n(echo \"{END}\")\n").as_bytes()));
-            let reply = read_reply(output);
-            writer.join().unwrap_or(Ok(())).and(reply)
-        });
-        result.map_err(|error| Error::new(format!("`z3` stopped answering: {error}")))
+    /// Runs SMT-LIB commands, and returns what they print.
+    pub(crate) fn exchange(&mut self, commands: &str) -> Result<String, Error> {
+        let gone = || Error::new("`z3` ended without an answer");
+        if !self.stopped {
+            self.input
+                .write_all(format!("{commands}\n(echo \"{END}\")\n").as_bytes())
+                .map_err(|_| gone())?;
+        }
+        while !self.stopped {
+            match self.replies.recv_timeout(POLL) {
+                Ok(reply) => return Ok(reply),
+                Err(RecvTimeoutError::Timeout) => self.stopped = (self.stop)(),
+                Err(RecvTimeoutError::Disconnected) => return Err(gone()),
+            }
+        }
+        self.end();
+        Ok("unknown".into())
+    }
+
+    fn end(&mut self) {
+        // Either fails only if the process has already gone.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 }
 
-fn read_reply(output: &mut impl BufRead) -> io::Result<String> {
+fn forward_replies(output: ChildStdout, sender: &Sender<String>) {
     let mut reply = String::new();
-    for line in output.lines() {
-        let line = line?;
-        if line.trim().trim_matches('"') == END {
-            return Ok(reply);
+    for line in BufReader::new(output).lines().map_while(Result::ok) {
+        if line.trim().trim_matches('"') != END {
+            reply.extend([&line, "\n"]);
+        } else if sender.send(std::mem::take(&mut reply)).is_err() {
+            return;
         }
-        reply.extend([&line, "\n"]);
     }
-    Err(io::ErrorKind::UnexpectedEof.into())
 }
 
 fn literal(token: &str) -> Option<BigUint> {
@@ -125,10 +153,8 @@ fn literal(token: &str) -> Option<BigUint> {
     }
 }
 
-impl Drop for Solver {
+impl Drop for Solver<'_> {
     fn drop(&mut self) {
-        // Either fails only if the process has already gone.
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.end();
     }
 }
