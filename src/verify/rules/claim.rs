@@ -6,7 +6,8 @@ use super::report::{Counterexample, Direction};
 use super::typing::is_skipped_cast;
 use crate::dialect::scalar::meaning::{self, Operation};
 use crate::dialect::scalar::{
-    Algebra, Bits, Flags, Format, Lane, Operator, Primitive, Relation, float_from_f64, float_to_f64,
+    Algebra, Bits, Family, Flags, Format, Lane, Operator, Primitive, Relation, float_from_f64,
+    float_to_f64,
 };
 use crate::pdl::equation::{Bound, Condition, Equation, Term, TermId, TermKind};
 use crate::verify::smt::circuit::{Circuit, Wire};
@@ -177,13 +178,12 @@ impl<'a> Claim<'a> {
                     step(Operator::FMul, &[a, reciprocal])
                 }
             }
-            _ => {
-                let result = step(op.operator, operands)?;
-                let Some(family) = self.equation.family else { return Some(result) };
-                let data: Vec<_> = operands.iter().map(Computed::datum).collect();
-                let open = meaning::dialect_poison(circuit, family, op.operator, &data);
-                Some(Computed { poison: circuit.or(result.poison, open), ..result })
-            }
+            _ => value::apply_in(
+                circuit,
+                self.equation.family.unwrap_or(Family::Arith),
+                op,
+                operands,
+            ),
         }
     }
 

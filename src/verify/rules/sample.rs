@@ -198,7 +198,7 @@ impl<'a> Cases<'a> {
 const TAME: [f64; 9] = [1.0, 2.0, 3.0, 0.5, 0.25, 1.75, -1.0, -2.5, -0.75];
 
 /// The values at which operators change their behaviour, and those next to `constants`.
-pub(crate) fn edge_values(lane: Lane, constants: &[Bits]) -> Vec<Bits> {
+pub fn edge_values(lane: Lane, constants: &[Bits]) -> Vec<Bits> {
     let Some(width) = lane.width() else { return Vec::new() };
     let one = Bits::one(width);
     let mut values = vec![Bits::zero(width), one.clone()];

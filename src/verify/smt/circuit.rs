@@ -164,11 +164,6 @@ impl Circuit {
         self.gates()[wire.index()].clone()
     }
 
-    /// Whether `a` implies `b`.
-    pub fn implies(&self, a: Wire, b: Wire) -> Wire {
-        self.or(self.not(a), b)
-    }
-
     /// Whether two words are equal.
     pub fn equal(&self, a: Wire, b: Wire) -> Wire {
         self.compare(Relation::Eq, &a, &b)
@@ -325,6 +320,10 @@ impl Algebra for Circuit {
 
     fn and(&self, a: Wire, b: Wire) -> Wire {
         self.add(Kind::And, 0, &[a, b])
+    }
+
+    fn choose_truth(&self, condition: Wire, a: Wire, b: Wire) -> Wire {
+        if a == b { a } else { self.or(self.and(condition, a), self.and(self.not(condition), b)) }
     }
 
     fn float(&self, primitive: FloatPrimitive, format: Format, operands: &[Wire]) -> Option<Wire> {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::circuit::{Circuit, Wire};
 use super::simulate::Simulator;
 use crate::dialect::scalar::meaning::{self, Datum, Operation};
-use crate::dialect::scalar::{Algebra, Constant, Format, Lane, Operator};
+use crate::dialect::scalar::{Algebra, Constant, Family, Format, Lane, Operator};
 
 /// One lane of a value, with what it took to compute it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +79,29 @@ pub(crate) fn apply(circuit: &Circuit, op: Operation, operands: &[Computed]) -> 
     let any_nan = matches!(op.to, Lane::Float(_))
         && (!moves_bits || operands.iter().any(|operand| operand.any_nan));
     Some(Computed { lane: op.to, bits, poison: outcome.result.poison, undefined, any_nan })
+}
+
+/// [`apply`], for the op that `family` has.
+pub(crate) fn apply_in(
+    circuit: &Circuit,
+    family: Family,
+    op: Operation,
+    operands: &[Computed],
+) -> Option<Computed> {
+    let result = apply(circuit, op, operands)?;
+    let data: SmallVec<[_; 3]> = operands.iter().map(Computed::datum).collect();
+    let open = meaning::dialect_poison(circuit, family, op.operator, &data);
+    Some(Computed { poison: circuit.or(result.poison, open), ..result })
+}
+
+/// `a` if the condition holds, else `b`. Neither is undefined.
+pub(crate) fn choose(circuit: &Circuit, condition: Wire, a: &Computed, b: &Computed) -> Computed {
+    Computed {
+        bits: circuit.choose(condition, &a.bits, &b.bits),
+        poison: circuit.choose_truth(condition, a.poison, b.poison),
+        any_nan: a.any_nan || b.any_nan,
+        ..*a
+    }
 }
 
 /// Whether two values have the same bits, or are NaNs of which one may be any.

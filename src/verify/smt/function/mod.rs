@@ -1,0 +1,212 @@
+//! Asks whether one loop-free function refines another.
+//!
+//! Both run symbolically on the same arguments and memory. Calls of functions that the module
+//! defines are followed. Any other op with effects is an *event*, which sees its operands and all
+//! memory but the function's own, may change that memory, and may not return. The `n`th event does
+//! the same on both sides, so the sides must have the same events in the same order.
+
+mod control;
+mod memory;
+mod ops;
+mod world;
+
+use self::control::{Run, Trace};
+use self::world::{Data, Encoded, World};
+use super::circuit::{Kind, Wire};
+use super::decide::{Budget, decide};
+use super::solver::{Answer, Solver};
+use crate::dialect::Target;
+use crate::dialect::scalar::{Algebra, Bits, Constant, FloatPrimitive, Format, Lane, meaning};
+use crate::ir::symbols::{OpRef, SymbolTables};
+use crate::ir::{Body, BodyId, Error, Module, Op, Regions, Type};
+
+/// A function of a module.
+#[derive(Clone, Copy)]
+pub struct Function<'a> {
+    pub module: &'a Module,
+    pub symbols: &'a SymbolTables,
+    /// The machine that the module is for.
+    pub target: &'a Target,
+    /// The op that defines it.
+    pub op: OpRef,
+}
+
+impl<'a> Function<'a> {
+    fn definition(&self) -> &'a Op {
+        &self.module.bodies[self.op.body][self.op.op]
+    }
+
+    /// Its body, unless it is only declared.
+    fn body(&self) -> Option<(BodyId, &'a Body)> {
+        let Regions::Isolated(id) = self.definition().regions else { return None };
+        let body = &self.module.bodies[id];
+        matches!(body.roots[..], [root] if !body[root].blocks.is_empty()).then_some((id, body))
+    }
+
+    fn parameters(&self) -> Encoded<Vec<Type>> {
+        let (_, body) = self.body().ok_or("it has no body")?;
+        let entry = body[body.roots[0]].blocks[0];
+        Ok(body[entry].arguments.iter().map(|&argument| body.type_of(argument)).collect())
+    }
+
+    /// What it promises of its arguments and results, as text.
+    fn promises(&self) -> String {
+        let cx = &self.module.context;
+        let attrs = ["arg_attrs", "res_attrs"].map(|name| self.definition().attr(cx, name));
+        attrs.into_iter().flatten().map(|attr| cx.show_attr(attr)).collect()
+    }
+}
+
+/// What the solver finds for two functions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Equivalence {
+    /// The second refines the first.
+    Proved,
+    /// It does not.
+    Counterexample(Difference),
+    /// They may differ here, but the solver had to guess what some op does. Running them may tell.
+    Suspect(Difference),
+    /// Nothing was found, for this reason.
+    Unknown(String),
+}
+
+/// Arguments on which two functions differ, for some content of memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    /// The lanes of each argument; none for one that is not made of numbers.
+    pub arguments: Vec<Vec<Constant>>,
+    /// The width of `index`.
+    pub index_bits: u32,
+    /// What differs, such as `result 0`.
+    pub what: String,
+}
+
+impl Solver<'_> {
+    /// Whether `target` refines `source`, given the same globals and the same outside functions.
+    pub fn refines_function(
+        &mut self,
+        source: Function,
+        target: Function,
+        budget: Budget,
+    ) -> Result<Equivalence, Error> {
+        self.reset()?;
+        for index_bits in source.target.index_bits.map_or(vec![64, 32], |bits| vec![bits]) {
+            let world = World::new(index_bits);
+            let (arguments, failures) = match compare(&world, source, target) {
+                Ok(encoded) => encoded,
+                Err(reason) => return Ok(Equivalence::Unknown(reason.into_owned())),
+            };
+            let circuit = &world.circuit;
+            let words = arguments.iter().flat_map(|data| data.lanes());
+            let shown: Vec<_> = words.flat_map(|word| [word.bits, meaning::to_bit(circuit, word.poison)]).collect();
+            for (what, fails) in failures {
+                let model = match decide(self, circuit, fails, &shown, budget)? {
+                    Answer::No => continue,
+                    Answer::Yes(model) => model,
+                    Answer::Unknown => return Ok(Equivalence::Unknown(format!("the solver gave up on {what}"))),
+                };
+                let arguments = read_arguments(&arguments, &model[model.len() - shown.len()..]);
+                let difference = Difference { arguments, index_bits, what };
+                return Ok(if world.is_exact() && !has_guessed_float(&world, fails) {
+                    Equivalence::Counterexample(difference)
+                } else {
+                    Equivalence::Suspect(difference)
+                });
+            }
+            if !world.has_index() {
+                break;
+            }
+        }
+        Ok(Equivalence::Proved)
+    }
+}
+
+/// Whether `wire` depends on a float operation that SMT-LIB lacks.
+fn has_guessed_float(world: &World, wire: Wire) -> bool {
+    use FloatPrimitive::{Approximate, FromFloat, Rem};
+    world.circuit.cone(&[wire]).into_iter().any(|wire| match world.circuit.gate(wire).kind {
+        Kind::Float(Rem | Approximate(_) | FromFloat(Format::F80), _) => true,
+        Kind::Float(_, format) | Kind::ToInt { format, .. } | Kind::Fits { format, .. } => format == Format::F80,
+        _ => false,
+    })
+}
+
+/// `values` has the bits and the poison of each lane.
+fn read_arguments(arguments: &[Data], values: &[Bits]) -> Vec<Vec<Constant>> {
+    let mut lanes = values.chunks_exact(2).map(|pair| {
+        if pair[1].is_zero() { Constant::Bits(pair[0].clone()) } else { Constant::Poison }
+    });
+    arguments.iter().map(|data| lanes.by_ref().take(data.lanes().len()).collect()).collect()
+}
+
+/// Each way in which refinement can fail, with the wire that tells where it does.
+type Failures = Vec<(String, Wire)>;
+
+/// The arguments, and the failures on them.
+fn compare(world: &World, source: Function, target: Function) -> Encoded<(Vec<Data>, Failures)> {
+    let signature = |function: Function| -> Encoded<(Vec<String>, String)> {
+        let types = function.parameters()?.into_iter().map(|ty| function.module.context.show_type(ty));
+        Ok((types.collect(), function.promises()))
+    };
+    if signature(source)? != signature(target)? {
+        return Err("the parameters differ".into());
+    }
+    if !source.promises().is_empty() {
+        world.approximate();
+    }
+    let parameters = source.parameters()?.into_iter();
+    let arguments: Vec<_> = parameters.map(|ty| world.argument(&source.module.context, ty)).collect();
+    let (before, after) = (Run::trace(world, source, &arguments)?, Run::trace(world, target, &arguments)?);
+    let defined = world.circuit.not(before.undefined);
+    let failures = failures(world, &before, &after)?.into_iter();
+    Ok((arguments, failures.map(|(what, fails)| (what, world.circuit.and(defined, fails))).collect()))
+}
+
+fn failures(world: &World, source: &Trace, target: &Trace) -> Encoded<Failures> {
+    let circuit = &world.circuit;
+    let mut failures = vec![("undefined behaviour that only the second has".to_owned(), target.undefined)];
+    let probe = world.probe();
+    let memory_differs = |before, after| -> Encoded<Wire> {
+        let mut differs = Wire::FALSE;
+        let written = source.memory.spaces().chain(target.memory.spaces());
+        let spaces = written.fold(Vec::<Lane>::new(), |mut spaces, space| {
+            spaces.extend((!spaces.contains(&space)).then_some(space));
+            spaces
+        });
+        for space in spaces {
+            let old = source.memory.read(world, before, space, probe)?;
+            let new = target.memory.read(world, after, space, probe)?;
+            differs = circuit.or(differs, circuit.not(super::value::refines(circuit, &old, &new)));
+        }
+        Ok(differs)
+    };
+    for event in &source.events {
+        let mut matched = Wire::FALSE;
+        for other in target.events.iter().filter(|other| other.key == event.key) {
+            let same_turn = circuit.and(other.runs, circuit.equal(event.position, other.position));
+            if same_turn != Wire::FALSE {
+                let pairs = event.operands.iter().zip(&other.operands);
+                let same = pairs.fold(same_turn, |all, (old, new)| circuit.and(all, old.is_refined_by(circuit, new)));
+                matched = circuit.or(matched, circuit.and(same, circuit.not(memory_differs(event.time, other.time)?)));
+            }
+        }
+        world.check_size()?;
+        failures.push((format!("the effect of {}", event.name), circuit.and(event.runs, circuit.not(matched))));
+    }
+    failures.push(("the number of effects".into(), circuit.not(circuit.equal(source.event_count, target.event_count))));
+    let Some(old) = &source.exit else { return Ok(failures) };
+    let returns = target.exit.as_ref().map_or(Wire::FALSE, |new| new.guard);
+    failures.push(("whether it returns".into(), circuit.and(old.guard, circuit.not(returns))));
+    if let Some(new) = &target.exit {
+        if !old.values.iter().map(Data::shape).eq(new.values.iter().map(Data::shape)) {
+            return Err("the result types differ".into());
+        }
+        for (at, (before, after)) in old.values.iter().zip(&new.values).enumerate() {
+            let differs = circuit.not(before.is_refined_by(circuit, after));
+            failures.push((format!("result {at}"), circuit.and(old.guard, differs)));
+        }
+    }
+    let differs = memory_differs(source.memory.now(), target.memory.now())?;
+    failures.push(("the memory that is left".into(), circuit.and(old.guard, differs)));
+    Ok(failures)
+}
