@@ -23,6 +23,10 @@ pub fn of_node(terms: &Terms, node: Node, sort: Sort) -> Facts {
     let unknown = Facts::unknown(lane);
     match (node.kind(), node.operands()) {
         _ if unknown.width == 0 => unknown,
+        (Kind::Constant, _) if index_bits == Some(64) => {
+            Facts::exactly(unknown.width, node.payload())
+        }
+        (Kind::Constant, _) => Facts::of_word(lane, node.payload()),
         (Kind::Scalar(Operator::Select), &[condition, yes, no]) => {
             let arms = [arm(terms, condition, true, yes), arm(terms, condition, false, no)];
             let operands = [*terms.facts(condition), arms[0], arms[1]];
