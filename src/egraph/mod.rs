@@ -1,9 +1,26 @@
 //! The e-graph of one region tree, and the loop that saturates it.
+//!
+//! [`terms`] holds the pure ops, free of blocks; [`skeleton`] holds what has an order. A
+//! [`RegionGraph`] is both, and runs the rules about terms, control and memory to one fixpoint.
 
 pub mod analysis;
+mod control;
 pub mod matcher;
+mod memory;
 pub mod normal;
+mod region;
+mod saturate;
+mod shape;
+pub mod skeleton;
+mod summary;
+mod sweep;
+mod symbols;
 pub mod terms;
+
+pub use region::{Event, RegionGraph};
+pub use saturate::{Budget, Stop};
+pub use shape::Shape;
+pub use symbols::{Callee, Global, NoSymbols, Symbols};
 
 /// How hard to look for better code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

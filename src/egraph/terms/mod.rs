@@ -19,7 +19,7 @@ use egg::EGraph;
 pub use egg::Id;
 
 pub use self::node::{Kind, Node, OpaqueId, Sort};
-pub use self::opaque::OpaqueOp;
+pub use self::opaque::{OpForm, OpaqueOp};
 pub use self::refresh::Substitution;
 pub use self::rewriter::{InputOp, InputOps, NoRules, Rewriter, Verdict};
 use self::rows::{NONE, Rows};
@@ -295,10 +295,17 @@ impl<'a> Terms<'a> {
         self.anchor(class).map_or(0, |leaf| self.rows().class(leaf).rank)
     }
 
-    /// Places a leaf in the order of dominance. Ranks start at 1.
+    /// How many loops the class varies in: the depth of its anchor's definition.
     #[inline]
-    pub fn set_rank(&mut self, leaf: Id, rank: u32) {
-        self.rows_mut().class_mut(leaf).rank = rank;
+    pub fn loop_depth(&self, class: Id) -> u8 {
+        self.anchor(class).map_or(0, |leaf| self.rows().class(leaf).loop_depth)
+    }
+
+    /// Places a leaf in the order of dominance, in which ranks start at 1, and in its loops.
+    #[inline]
+    pub fn place_leaf(&mut self, leaf: Id, rank: u32, loop_depth: u8) {
+        let row = self.rows_mut().class_mut(leaf);
+        (row.rank, row.loop_depth) = (rank, loop_depth);
     }
 
     /// Two different constants that the rules made equal, which means that a rule is wrong.

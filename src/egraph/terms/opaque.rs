@@ -1,11 +1,12 @@
 //! Nodes for ops that have no scalar meaning: any number of operands and results, and attributes.
 
 use ahash::AHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Id, Kind, Node, OpaqueId, Sort, Terms, node::MAX_INDEX};
 use crate::cost::OpView;
-use crate::ir::{Attr, OpFacts, OpName, Table, Traits, Type, TypeKind};
+use crate::dialect::scalar::{self, Bits, Constant, Family, Operand, Scalar};
+use crate::ir::{Attr, Context, OpFacts, OpName, Table, Traits, Type, TypeKind};
 
 /// Everything about an op but its operands' values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,8 +18,19 @@ pub struct OpaqueOp {
     pub results: SmallVec<[Type; 2]>,
 }
 
+/// How an op is held in the graph.
+#[derive(Clone, Debug)]
+pub enum OpForm {
+    Scalar(Scalar),
+    Constant(Constant, Family),
+    Opaque,
+}
+
 struct Entry {
     op: OpaqueOp,
+    form: OpForm,
+    /// The cost of the op where it stands.
+    price: u32,
     sort: Sort,
     cost: Option<u32>,
     commutative: bool,
@@ -51,6 +63,18 @@ fn floats(facts: &OpFacts) -> bool {
         && !facts.traits.intersects(Traits::DISTINCT | Traits::CONVERGENT | Traits::TERMINATOR)
 }
 
+fn form_of(cx: &Context, op: &OpaqueOp) -> OpForm {
+    let OpaqueOp { name, properties, operands, results, .. } = op;
+    if op.attributes != Attr::EMPTY {
+        OpForm::Opaque
+    } else if operands.is_empty() {
+        let constant = scalar::decode_constant_op(cx, *name, *properties, results);
+        constant.map_or(OpForm::Opaque, |(value, family)| OpForm::Constant(value, family))
+    } else {
+        scalar::decode_op(cx, *name, *properties, operands, results).map_or(OpForm::Opaque, OpForm::Scalar)
+    }
+}
+
 impl Terms<'_> {
     /// The number of an opaque op.
     pub fn intern_op(&mut self, op: OpaqueOp) -> OpaqueId {
@@ -66,10 +90,15 @@ impl Terms<'_> {
             [ty] => ty,
             _ => cx.intern_type(TypeKind::Tuple(op.results[..].into())),
         };
-        let view = OpView::new(cx, op.name, &op.operands, &op.results);
+        let form = form_of(cx, &op);
+        let operator = if let OpForm::Scalar(scalar) = &form { Some(scalar.operator) } else { None };
+        let view = OpView { operator, ..OpView::new(cx, op.name, &op.operands, &op.results) };
+        let price = self.setting.cost.cost(&view);
         let entry = Entry {
+            form,
+            price,
             sort: self.sort(ty),
-            cost: floats(facts).then(|| self.setting.cost.cost(&view)),
+            cost: floats(facts).then_some(price),
             commutative: facts.traits.contains(Traits::COMMUTATIVE)
                 && matches!(op.operands[..], [a, b] if a == b),
             op: op.clone(),
@@ -85,8 +114,70 @@ impl Terms<'_> {
         &self.opaque.entries[id].op
     }
 
-    /// The node of an opaque op on `operands`, which are resolved. It is not added yet.
+    /// How an op is held in the graph.
+    #[inline]
+    pub fn op_form(&self, id: OpaqueId) -> &OpForm {
+        &self.opaque.entries[id].form
+    }
+
+    /// The cost of an op where it stands, whether or not it may be moved.
+    #[inline]
+    pub fn price(&self, id: OpaqueId) -> u32 {
+        self.opaque.entries[id].price
+    }
+
+    /// The classes of the results of any op on `operands`, and whether they are equal to them
+    /// rather than refinements. Integer flags are dropped.
+    pub fn add_op(&mut self, op: OpaqueOp, operands: &[Id]) -> (SmallVec<[Id; 2]>, bool) {
+        let results = op.results.clone();
+        let op = self.intern_op(op);
+        let node = self.op_node(op, operands);
+        let (whole, mut exact) = self.add_exactly(node);
+        exact &= operands.iter().all(|&operand| self.resolve_exactly(operand).1);
+        if results.len() == 1 {
+            return (smallvec![whole], exact);
+        }
+        let parts = results.iter().enumerate().map(|(at, &ty)| {
+            let node = self.result_node(whole, at, ty);
+            let (part, same) = self.add_exactly(node);
+            exact &= same;
+            part
+        });
+        (parts.collect(), exact)
+    }
+
+    /// The node of an op on `operands`: scalar, constant or opaque. It is not added yet.
+    #[inline]
     pub fn op_node(&mut self, op: OpaqueId, operands: &[Id]) -> Node {
+        let Entry { form, sort, .. } = &self.opaque.entries[op];
+        let sort = *sort;
+        match form {
+            OpForm::Scalar(Scalar { operator, family, flags, operands: wanted }) => {
+                let (operator, family, flags, count) = (*operator, *family, *flags, wanted.len());
+                let mut sources = [Operand::Zero; 3];
+                sources[..count].copy_from_slice(wanted);
+                let mut children = [Id::from(0); 3];
+                for (child, source) in children.iter_mut().zip(&sources[..count]) {
+                    *child = match source {
+                        Operand::Input(at) => operands[usize::from(*at)],
+                        Operand::Zero => self.add_word(sort, 0),
+                        Operand::Ones => {
+                            self.add_bits(sort, Bits::ones(self.lane(sort).width().unwrap_or(1)))
+                        }
+                    };
+                }
+                Node::scalar(operator, family, self.flagged(sort, flags), &children[..count])
+            }
+            OpForm::Constant(constant, _) => {
+                let class = self.add_constant(sort, constant.clone());
+                self.form(class)
+            }
+            OpForm::Opaque => self.opaque_node(op, operands),
+        }
+    }
+
+    /// The node of an op on `operands`, whatever scalar meaning it has. It is not added yet.
+    pub fn opaque_node(&mut self, op: OpaqueId, operands: &[Id]) -> Node {
         // Each node but the last holds two operands and the pack of the rest.
         let packs = operands.len().saturating_sub(2) / 2;
         let mut children: SmallVec<[Id; 3]> = operands[2 * packs..].into();
@@ -100,6 +191,11 @@ impl Terms<'_> {
     /// The node for one result of an op that has several. It is not added yet.
     pub fn result_node(&mut self, tuple: Id, index: usize, ty: Type) -> Node {
         Node::result(self.sort(ty), tuple, index as u32)
+    }
+
+    /// The class of one result of an op that has several, if it is in the graph.
+    pub fn result_of(&self, tuple: Id, index: usize, ty: Type) -> Option<Id> {
+        self.lookup(Node::result(self.known_sort(ty)?, tuple, index as u32))
     }
 
     /// All the operands of a node, however many.

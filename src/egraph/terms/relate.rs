@@ -8,6 +8,8 @@ use super::{Cause, Id, Kind, Node, StepKind, Terms};
 /// How many classes are looked at to tell whether a term is plainly cheaper.
 const CHEAPNESS_STEPS: usize = 12;
 
+const LEAF_SEARCH_STEPS: usize = 64;
+
 impl Terms<'_> {
     /// Records that `source` and `target` agree on all inputs and have the same leaves.
     /// Returns whether that is news.
@@ -26,8 +28,9 @@ impl Terms<'_> {
         self.record(StepKind::Equal, a, b, cause);
         match (self.is_constant(a), self.is_constant(b)) {
             (true, true) => self.contradiction = Some((a, b)),
-            (true, false) => self.forward(b, a, true),
-            (false, true) => self.forward(a, b, true),
+            (true, false) if self.floats(a) => self.forward(b, a, true),
+            (false, true) if self.floats(b) => self.forward(a, b, true),
+            (true, false) | (false, true) => return false,
             _ if self.is_leaf(b) && !self.is_leaf(a) => self.forward(a, b, true),
             _ if self.is_leaf(a) && !self.is_leaf(b) => self.forward(b, a, true),
             _ if self.is_new_wrapper_of(a, b) => self.forward(a, b, true),
@@ -114,7 +117,30 @@ impl Terms<'_> {
         false
     }
 
-    fn is_leaf(&self, class: Id) -> bool {
+    /// Whether every leaf of `target` is a leaf of `source`, as far as a short search can tell.
+    pub fn has_leaves_within(&self, target: Id, source: Id) -> bool {
+        let below = |root: Id, known: &[Id]| {
+            let mut found = vec![self.resolve(root)];
+            let mut at = 0;
+            while let Some(&class) = found.get(at).filter(|_| at < LEAF_SEARCH_STEPS) {
+                at += 1;
+                let node = self.form(class);
+                for child in node.operands().iter().map(|&child| self.resolve(child)) {
+                    if !known.contains(&class) && !found.contains(&child) {
+                        found.push(child);
+                    }
+                }
+            }
+            (at == found.len(), found)
+        };
+        let (_, known) = below(source, &[]);
+        let (is_complete, needed) = below(target, &known);
+        is_complete && needed.iter().all(|&class| !self.is_leaf(class) || known.contains(&class))
+    }
+
+    /// Whether a class is a block argument, or a result of an op that stays in the skeleton.
+    #[inline]
+    pub fn is_leaf(&self, class: Id) -> bool {
         self.form(class).kind() == Kind::Leaf
     }
 

@@ -38,6 +38,8 @@ pub(super) struct Class {
     /// The last round in which the class gained a form after it got a parent.
     pub changed: u32,
     pub tags: [u64; 2],
+    /// For a leaf: how many loops its definition is in.
+    pub loop_depth: u8,
     pub forward_is_exact: bool,
     /// Some form is safe to compute wherever the leaves are defined.
     pub floats: bool,

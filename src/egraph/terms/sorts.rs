@@ -4,7 +4,7 @@ use ahash::AHashMap;
 
 use super::{Sort, Terms, node::MAX_INDEX};
 use crate::dialect::scalar::{Flags, Lane};
-use crate::ir::{Table, Type, TypeKind};
+use crate::ir::{DYNAMIC, Table, Type, TypeKind};
 
 #[derive(Clone, Copy)]
 struct SortData {
@@ -36,6 +36,11 @@ impl Terms<'_> {
             Some(data) => data.plain,
             None => self.intern_sort(ty, Flags::empty(), None),
         }
+    }
+
+    /// The sort of a type, if the graph has met it.
+    pub fn known_sort(&self, ty: Type) -> Option<Sort> {
+        self.sorts.index.get(&(ty, Flags::empty())).copied()
     }
 
     /// `sort` with the fast-math flags among `flags`, for a float node.
@@ -112,6 +117,16 @@ impl Terms<'_> {
     #[inline]
     pub fn is_shaped(&self, sort: Sort) -> bool {
         self.sorts.data[sort].is_shaped
+    }
+
+    /// Whether a constant can be written of this sort.
+    pub(super) fn has_constants(&self, sort: Sort) -> bool {
+        match self.is_shaped(sort).then(|| self.setting.cx.ty(self.ty(sort))) {
+            Some(TypeKind::Tensor { shape, encoding, .. }) => {
+                encoding.is_none() && shape.as_ref().is_some_and(|shape| !shape.contains(&DYNAMIC))
+            }
+            _ => true,
+        }
     }
 
     #[inline]

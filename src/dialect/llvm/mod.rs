@@ -1,0 +1,88 @@
+//! The roles of the ops of `llvm`.
+
+pub mod layout;
+
+use self::layout::Layout;
+use super::roles::{self, Access, Branch, Offset, Role, Selector};
+use super::scalar::Family;
+use super::{Meaning, Signature, Target};
+use crate::ir::AttrKind;
+
+/// Marks the place of an operand among a `getelementptr`'s constant indices.
+pub const DYNAMIC_INDEX: i64 = i32::MIN as i64;
+
+pub(super) struct Llvm;
+
+impl Meaning for Llvm {
+    fn role(&self, name: &str, op: &Signature) -> Role {
+        let family = Family::Llvm;
+        let branch = |selector| Role::Branch(Branch { selector, jump: "llvm.br", family });
+        let access = |base, ty: Option<&_>| Access {
+            offset: Offset::at(base),
+            size: ty.and_then(|&ty| op.target.size_of(op.cx, ty)),
+        };
+        match name {
+            "llvm.br" => branch(Selector::Always),
+            "llvm.cond_br" => branch(Selector::Condition),
+            "llvm.switch" => branch(roles::switch(op, "case_values")),
+            "llvm.return" => Role::Return,
+            "llvm.unreachable" => Role::Unreachable,
+            "llvm.call" if is_plain_call(op) => roles::call(op, "callee"),
+            "llvm.call" => Role::Convergent,
+            "llvm.mlir.addressof" => op.attr("global_name").map_or(Role::None, Role::GlobalAddress),
+            "llvm.getelementptr" => Role::Address(element(op).unwrap_or(Offset::within(0))),
+            "llvm.alloca" if op.attr("inalloca").is_none() => {
+                Role::Allocate { on_stack: true, initial: None, filler: Some("llvm.mlir.zero") }
+            }
+            "llvm.intr.lifetime.start" | "llvm.intr.lifetime.end" => Role::Lifetime { address: 0 },
+            "llvm.load" | "llvm.store" if !is_plain_access(op) => Role::Volatile,
+            "llvm.load" => Role::Load(access(0, op.results.first())),
+            "llvm.store" => Role::Store { value: 0, access: access(1, op.operands.first()) },
+            _ => Role::None,
+        }
+    }
+
+    fn may_carry(&self, text: &str, target: &Target, _: bool) -> bool {
+        self.may_select(text, target)
+    }
+
+    /// The SPIR-V back end types a pointer by its uses, and a join of two would retype them.
+    fn may_select(&self, text: &str, target: &Target) -> bool {
+        text.starts_with("!llvm.ptr") && !target.is_spirv
+    }
+}
+
+fn is_plain_access(op: &Signature) -> bool {
+    op.attr("volatile_").is_none() && op.attr("ordering").is_none_or(|at| op.cx.int(at) == Some(0))
+}
+
+/// A call with no operand bundle, which need not stay next to its return.
+fn is_plain_call(op: &Signature) -> bool {
+    let must_tail = op.attr("TailCallKind").is_some_and(
+        |kind| matches!(op.cx.attr(kind), AttrKind::Other { text, .. } if text.contains("musttail")),
+    );
+    !must_tail && op.attr("op_bundle_tags").is_none()
+}
+
+/// The offset that a `getelementptr` adds, where the data layout fixes it.
+fn element(op: &Signature) -> Option<Offset> {
+    let cx = op.cx;
+    let (AttrKind::Type(ty), AttrKind::IntArray { values: indices, .. }) =
+        (cx.attr(op.attr("elem_type")?), cx.attr(op.attr("rawConstantIndices")?))
+    else {
+        return None;
+    };
+    let whole = Layout::array_of(Layout::of(cx, op.target, *ty)?);
+    let (mut layout, mut offset, mut operands) = (&whole, Offset::at(0), 1..op.operands.len());
+    for &index in indices {
+        if index == DYNAMIC_INDEX {
+            layout = layout.element()?;
+            offset.scaled.push((operands.next()?, layout.stride().try_into().ok()?));
+        } else {
+            let bytes;
+            (bytes, layout) = layout.member(index)?;
+            offset.constant = offset.constant.checked_add(bytes)?;
+        }
+    }
+    Some(offset)
+}

@@ -1,0 +1,9 @@
+//! The rules about blocks, edges and arguments that need to see the whole graph.
+
+mod branches;
+mod dead_code;
+mod guesses;
+mod merge;
+mod samples;
+mod signature;
+mod similar;

@@ -1,0 +1,199 @@
+//! Finds the value that a place holds at an op, by walking back over the accesses before it.
+
+use ahash::AHashMap;
+use smallvec::SmallVec;
+
+use super::place::{Object, Place};
+use crate::dialect::{self, Role};
+use crate::egraph::RegionGraph;
+use crate::egraph::skeleton::{Blk, InstrId, State, Val};
+use crate::egraph::terms::{Cause, OpaqueOp};
+use crate::ir::{Attr, Type};
+
+const FORWARD: Cause = Cause::Engine("forward-to-load");
+const CONSTANT_GLOBAL: Cause = Cause::Engine("load-of-constant-global");
+const SAME_VALUE: Cause = Cause::Engine("store-of-same-value");
+
+/// How many accesses and blocks one search may pass, unless the object is private.
+const MAX_STEPS: usize = 200;
+/// How many arguments one load may add, unless the object is private.
+const MAX_NEW_ARGUMENTS: usize = 2;
+
+/// What a place holds at some point.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Content {
+    Value(Val),
+    /// Nothing has been written since this allocation, or since the object's lifetime began.
+    Unwritten(InstrId),
+    /// What it held when this block was entered.
+    AtEntry(Blk),
+}
+
+/// One search for the content of a place.
+pub(super) struct Search<'p> {
+    place: &'p Place,
+    pub ty: Type,
+    /// The block of the op that asks.
+    pub block: Blk,
+    steps: usize,
+    /// The content at the end of each block that was passed.
+    pub at_exit: AHashMap<Blk, Content>,
+}
+
+impl RegionGraph<'_> {
+    /// Replaces the result of a load by the value that its place holds, if that is known.
+    pub(super) fn forward_to_load(&mut self, load: InstrId, block: Blk, place: &Place) -> bool {
+        let Some(result) = self.skeleton.instrs[load].results().next() else { return false };
+        let ty = self.skeleton.vals[result].ty;
+        let found = match self.read_constant_global(place, ty) {
+            Some(value) => Some((value, CONSTANT_GLOBAL)),
+            None => self.content(place, ty, (load, block), true).map(|value| (value, FORWARD)),
+        };
+        let Some((value, rule)) = found else { return false };
+        self.replace_value(result, value, rule);
+        self.note(rule, Some(load), self.known_class(value));
+        true
+    }
+
+    /// Whether a store writes the value that its place already holds.
+    pub(super) fn stores_what_is_there(&mut self, store: InstrId, block: Blk, place: &Place, operand: usize) -> bool {
+        let stored = self.skeleton.instrs[store].operands[operand];
+        let class = self.class(stored);
+        // With flags, an equal class could be poison where the stored value is not.
+        if self.skeleton.has_flags && !self.terms.form(class).operands().is_empty() {
+            return false;
+        }
+        let there = self.content(place, self.skeleton.vals[stored].ty, (store, block), false);
+        let is_same = there.is_some_and(|val| self.known_class(val) == Some(class));
+        if is_same {
+            self.note(SAME_VALUE, Some(store), Some(class));
+        }
+        is_same
+    }
+
+    fn read_constant_global(&mut self, place: &Place, ty: Type) -> Option<Val> {
+        let is_constant = matches!(place.object, Object::Global { is_constant: true, .. });
+        (is_constant && place.indices.is_empty() && place.size.is_some()).then_some(())?;
+        let Role::GlobalAddress(symbol) = self.address_step(place.base)?.shape.role else { return None };
+        let constant = self.symbols.read_global(symbol, place.offset.try_into().ok()?, ty)?;
+        let sort = self.terms.sort(ty);
+        let class = self.terms.add_constant(sort, constant);
+        Some(self.term_value(class))
+    }
+
+    /// The value of type `ty` that a place holds just before an op. Only a load may make values up,
+    /// add arguments, or rely on what a later op leaves for the next trip of a loop.
+    fn content(&mut self, place: &Place, ty: Type, (asker, block): (InstrId, Blk), is_load: bool) -> Option<Val> {
+        let is_private = self.memory.is_private(place.object);
+        let steps = if is_private && is_load { self.memory.fuel } else { MAX_STEPS.min(self.memory.fuel) };
+        let end = self.memory.reach(block, asker)?;
+        let mut search = Search { place, ty, block, steps, at_exit: AHashMap::default() };
+        let found = self.explore(&mut search, end, is_load);
+        self.memory.fuel -= steps - search.steps;
+        match found? {
+            (Content::Value(val), _) => Some(val),
+            (Content::Unwritten(allocation), _) => is_load.then(|| self.filler(allocation, ty))?,
+            (Content::AtEntry(_), blocks) => {
+                let limit = if is_private { usize::MAX } else { MAX_NEW_ARGUMENTS };
+                self.join_contents(&search, blocks, is_load.then_some(limit))
+            }
+        }
+    }
+
+    /// The content after `end` accesses of the asking block, and the blocks whose entry it passed.
+    fn explore(&mut self, search: &mut Search, end: usize, may_loop: bool) -> Option<(Content, Vec<Blk>)> {
+        let block = search.block;
+        let first = self.scan(search, block, end)?;
+        let mut blocks = Vec::new();
+        blocks.extend(matches!(first, Content::AtEntry(_)).then_some(block));
+        let mut at = 0;
+        while let Some(&next) = blocks.get(at) {
+            at += 1;
+            // Before the block that defines a part of the address, it names another place.
+            let parts = search.place.indices.iter().map(|index| index.0).chain([search.place.base]);
+            let mut parts = parts.map(|class| self.earliest_block(class));
+            if self.flow.predecessors(next).is_empty() || parts.any(|from| from.is_none_or(|from| from == next)) {
+                return None;
+            }
+            for index in 0..self.flow.predecessors(next).len() {
+                let edge = self.flow.predecessors(next)[index];
+                search.steps = search.steps.checked_sub(1)?;
+                if self.skeleton.edge(edge).is_dead || search.at_exit.contains_key(&edge.from) {
+                    continue;
+                }
+                (may_loop || !self.flow.retreats(edge.from, next)).then_some(())?;
+                let content = self.scan(search, edge.from, self.memory.accesses[edge.from].len())?;
+                search.at_exit.insert(edge.from, content);
+                blocks.extend((content == Content::AtEntry(edge.from) && edge.from != block).then_some(edge.from));
+            }
+        }
+        Some((first, blocks))
+    }
+
+    /// The content after the first `end` accesses of a block; `None` if it is not known.
+    fn scan(&mut self, search: &mut Search, block: Blk, end: usize) -> Option<Content> {
+        let is_whole = end == self.memory.accesses[block].len();
+        let is_ahead = is_whole && self.flow.retreats(block, search.block);
+        let is_constant = matches!(search.place.object, Object::Global { is_constant: true, .. });
+        for at in (0..end).rev() {
+            search.steps = search.steps.checked_sub(1)?;
+            let instr = self.memory.accesses[block][at];
+            let (data, role) = (&self.skeleton.instrs[instr], &self.shape(instr).role);
+            let other = self.memory.places.get(&instr);
+            let fits = |val: Val| {
+                let is_same = other.is_some_and(|other| other.starts_with(search.place));
+                (is_same && self.skeleton.vals[val].ty == search.ty).then_some(Content::Value(val))
+            };
+            match (role, other) {
+                (Role::Load(_), _) => {
+                    if let Some(content) = data.results().next().filter(|_| !is_ahead).and_then(fits) {
+                        return Some(content);
+                    }
+                }
+                (Role::Allocate { initial, .. }, _) if search.place.object == Object::Allocated(instr) => {
+                    let Some(val) = initial.map(|at| data.operands[at]) else {
+                        return Some(Content::Unwritten(instr));
+                    };
+                    let is_whole = self.is_start_of(search.place, instr) && self.skeleton.vals[val].ty == search.ty;
+                    return is_whole.then_some(Content::Value(val));
+                }
+                (Role::Allocate { .. }, _) => {}
+                _ if is_constant || data.state == State::Removed => {}
+                (Role::Store { .. } | Role::Lifetime { .. } | Role::Free { .. }, None) => {
+                    // The sweep has yet to reach it; the next one will know what it touches.
+                    self.needs_sweep = true;
+                    return None;
+                }
+                (_, Some(other)) if !self.may_overlap(search.place, other) => {}
+                (Role::Store { value, .. }, _) => return fits(data.operands[*value]),
+                (Role::Lifetime { .. }, Some(other)) => {
+                    let Object::Allocated(allocation) = other.object else { return None };
+                    return (other.object == search.place.object).then_some(Content::Unwritten(allocation));
+                }
+                (_, None) if !self.is_exposed(search.place) => {}
+                _ => return None,
+            }
+        }
+        Some(Content::AtEntry(block))
+    }
+
+    fn is_start_of(&self, place: &Place, allocation: InstrId) -> bool {
+        let address = self.skeleton.instrs[allocation].results().next();
+        place.offset == 0 && place.indices.is_empty() && address.and_then(|val| self.known_class(val)) == Some(place.base)
+    }
+
+    /// A value that may stand for content that was never written.
+    pub(super) fn filler(&mut self, allocation: InstrId, ty: Type) -> Option<Val> {
+        let sort = self.terms.sort(ty);
+        let class = match self.shape(allocation).role {
+            _ if dialect::is_number(self.cx(), ty) && self.terms.lane(sort).width().is_some() => self.terms.add_word(sort, 0),
+            Role::Allocate { filler: Some(name), .. } => {
+                let (name, results) = (self.cx().intern_name(name), smallvec::smallvec![ty]);
+                let op = OpaqueOp { name, properties: Attr::EMPTY, attributes: Attr::EMPTY, operands: SmallVec::new(), results };
+                self.terms.add_op(op, &[]).0[0]
+            }
+            _ => return None,
+        };
+        self.terms.floats(class).then(|| self.term_value(class))
+    }
+}

@@ -1,0 +1,179 @@
+//! Works out what an access touches, and whether two accesses can overlap.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use crate::dialect::scalar::Operator;
+use crate::dialect::{Offset, Role};
+use crate::egraph::RegionGraph;
+use crate::egraph::shape::Shape;
+use crate::egraph::skeleton::{InstrId, Skeleton, Source};
+use crate::egraph::terms::{Id, Kind};
+use crate::ir::Attr;
+
+/// How many address computations are looked through.
+const MAX_STEPS: usize = 16;
+/// Offsets are compared only below this, which no width of addresses wraps.
+const MAX_DISTANCE: u64 = 1 << 30;
+
+/// The object that an address points into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Object {
+    Allocated(InstrId),
+    Global { identity: Attr, is_constant: bool },
+    /// One that existed before the region was entered.
+    Outer,
+    Unknown,
+}
+
+/// Bytes of memory: `size` of them at `base` plus the scaled `indices` plus `offset`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Place {
+    pub object: Object,
+    pub base: Id,
+    pub indices: SmallVec<[(Id, i64); 2]>,
+    pub offset: i64,
+    /// Without it, an access may reach anywhere in the object.
+    pub size: Option<u64>,
+}
+
+impl Place {
+    /// Whether both start at the same address.
+    pub fn starts_with(&self, other: &Place) -> bool {
+        self.distance_to(other) == Some(0)
+    }
+
+    /// How many bytes after this place the other starts.
+    pub fn distance_to(&self, other: &Place) -> Option<i64> {
+        let distance = other.offset.checked_sub(self.offset)?;
+        (self.base == other.base && self.indices == other.indices && distance.unsigned_abs() < MAX_DISTANCE)
+            .then_some(distance)
+    }
+
+    /// Whether this place holds all of the other.
+    pub fn covers(&self, other: &Place) -> bool {
+        match (self.distance_to(other), self.size, other.size) {
+            (Some(distance @ 0..), Some(own), Some(size)) => distance as u64 + size <= own,
+            _ => false,
+        }
+    }
+}
+
+/// One op that an address comes from.
+pub(super) struct Step {
+    pub shape: Rc<Shape>,
+    pub operands: SmallVec<[Id; 4]>,
+    pub instr: Option<InstrId>,
+}
+
+impl RegionGraph<'_> {
+    /// The op that computes an address.
+    pub(super) fn address_step(&mut self, class: Id) -> Option<Step> {
+        let node = self.terms.form(class);
+        if let Kind::Opaque(op) = node.kind() {
+            let operands = self.terms.all_operands(node).iter().map(|&c| self.terms.resolve(c)).collect();
+            return Some(Step { shape: self.shape_of(op).clone(), operands, instr: None });
+        }
+        let Source::Result(instr) = self.skeleton.vals.get(self.leaf_value(class)?)?.source else {
+            return None;
+        };
+        let operands = self.skeleton.instrs[instr].operands.iter().map(|&val| self.known_class(val));
+        Some(Step { operands: operands.collect::<Option<_>>()?, shape: self.shape(instr).clone(), instr: Some(instr) })
+    }
+
+    /// The place of an access with these operands.
+    pub(super) fn place(&mut self, offset: &Offset, size: Option<u64>, operands: &[Id]) -> Place {
+        let base = operands[offset.base];
+        let mut place = Place { object: Object::Unknown, base, indices: SmallVec::new(), offset: 0, size };
+        let mut is_exact = offset.is_exact && self.add_offset(&mut place, offset, operands).is_some();
+        if !is_exact {
+            // Equal indices still give equal addresses; no real scale is this low.
+            let indices = operands[offset.base + 1..].iter().copied().zip(i64::MIN..);
+            place = Place { indices: indices.collect(), offset: 0, size: None, ..place };
+        }
+        let mut class = base;
+        for _ in 0..MAX_STEPS {
+            let Some(step) = self.address_step(class) else {
+                let from = self.leaf_value(class).and_then(|val| self.skeleton.defining_block(val));
+                place.object = if from == Some(Skeleton::ENTRY) { Object::Outer } else { Object::Unknown };
+                break;
+            };
+            match (&step.shape.role, step.instr, step.shape.global) {
+                (Role::Address(offset), ..) => {
+                    class = step.operands[offset.base];
+                    let mut further = Place { base: class, ..place.clone() };
+                    is_exact = is_exact && offset.is_exact && self.add_offset(&mut further, offset, &step.operands).is_some();
+                    if is_exact {
+                        place = further;
+                    }
+                    continue;
+                }
+                (Role::Allocate { .. }, Some(instr), _) => place.object = Object::Allocated(instr),
+                (_, _, Some(global)) => {
+                    place.object = Object::Global { identity: global.identity, is_constant: global.is_constant };
+                }
+                _ => {}
+            }
+            break;
+        }
+        place.indices.sort_unstable();
+        place
+    }
+
+    /// All of the object that `address` points into.
+    pub(super) fn whole_object(&mut self, address: Id) -> Place {
+        self.place(&Offset::at(0), None, &[address])
+    }
+
+    fn add_offset(&self, place: &mut Place, offset: &Offset, operands: &[Id]) -> Option<()> {
+        place.offset = place.offset.checked_add(offset.constant)?;
+        for &(operand, scale) in &offset.scaled {
+            let (index, constant) = self.split_index(operands[operand])?;
+            place.offset = place.offset.checked_add(constant.checked_mul(scale)?)?;
+            place.indices.extend(index.map(|index| (index, scale)));
+        }
+        Some(())
+    }
+
+    /// An index as a class plus a small constant. A narrow sum could wrap, so it stays whole.
+    fn split_index(&self, class: Id) -> Option<(Option<Id>, i64)> {
+        let terms = &self.terms;
+        let width = terms.lane(terms.sort_of(class)).width().filter(|width| (1..=64).contains(width))?;
+        let signed = |class| {
+            let value = (terms.word(class)? << (64 - width)) as i64 >> (64 - width);
+            (value.unsigned_abs() < MAX_DISTANCE).then_some(value)
+        };
+        if let Some(value) = signed(class) {
+            return Some((None, value));
+        }
+        let node = terms.form(class).map(|child| terms.resolve(child));
+        let split = match (node.operator(), node.operands(), width) {
+            (Some(Operator::Add), &[a, b], 64) => {
+                [(a, b), (b, a)].into_iter().find_map(|(index, other)| Some((Some(index), signed(other)?)))
+            }
+            _ => None,
+        };
+        split.or(Some((Some(class), 0)))
+    }
+
+    /// Whether two places can share a byte.
+    pub(super) fn may_overlap(&self, a: &Place, b: &Place) -> bool {
+        if let (Some(distance), Some(first), Some(second)) = (a.distance_to(b), a.size, b.size) {
+            return distance.unsigned_abs() < if distance >= 0 { first } else { second };
+        }
+        match (a.object, b.object) {
+            (x, y) if x == y => true,
+            (x, y) if self.memory.is_private(x) || self.memory.is_private(y) => false,
+            (Object::Unknown, _) | (_, Object::Unknown) => true,
+            (Object::Allocated(_), _) | (_, Object::Allocated(_)) => false,
+            (Object::Global { .. }, Object::Global { .. }) => false,
+            _ => true,
+        }
+    }
+
+    /// Whether an op that is no known access can change a place, or read it.
+    pub(super) fn is_exposed(&self, place: &Place) -> bool {
+        !self.memory.is_private(place.object)
+    }
+}

@@ -1,0 +1,239 @@
+//! The e-graph of one region tree: its terms, its skeleton, and the link between the two.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use super::memory::Memory;
+use super::shape::Shape;
+use super::skeleton::{Blk, Flow, Instr, InstrId, Skeleton, Source, State, Val};
+use super::sweep::Conditions;
+use super::terms::{Cause, Id, Kind, OpaqueId, OpaqueOp, Setting, Sort, Terms};
+use super::Symbols;
+use crate::dialect::Target;
+use crate::dialect::scalar::Spelled;
+use crate::ir::{Attr, Context, Entity, Location, OpId, Type};
+
+/// One application of a control or memory rule.
+#[derive(Clone, Copy, Debug)]
+pub struct Event {
+    pub rule: Cause,
+    /// The op that it changed.
+    pub location: Location,
+    /// The class that it relied on, if there is one: a condition, an incoming or a stored value.
+    pub reason: Option<Id>,
+}
+
+/// One region tree as an e-graph.
+pub struct RegionGraph<'a> {
+    pub terms: Terms<'a>,
+    pub skeleton: Skeleton,
+    /// As of the last change to the edges that a rule relied on.
+    pub flow: Flow,
+    pub target: &'a Target,
+    pub symbols: &'a dyn Symbols,
+    /// The control and memory rules that fired, in order, if the setting asks for a trace.
+    pub events: Vec<Event>,
+    pub(super) shapes: Vec<Option<Rc<Shape>>>,
+    pub(super) unknown_shape: Rc<Shape>,
+    pub(super) memory: Memory,
+    pub(super) conditions: Conditions,
+    /// Leaves that stand for "the nth value of this sort" when two blocks are compared.
+    pub(super) placeholders: ahash::AHashMap<(usize, Sort), Id>,
+    /// The rank of the last leaf that the current sweep has passed.
+    pub(super) rank: u32,
+    /// Edges have changed since `flow` was computed.
+    pub(super) flow_is_stale: bool,
+    /// Something has changed that only another sweep can follow up.
+    pub(super) needs_sweep: bool,
+}
+
+impl<'a> RegionGraph<'a> {
+    /// An empty graph.
+    pub fn new(setting: Setting<'a>, target: &'a Target, symbols: &'a dyn Symbols) -> Self {
+        Self {
+            terms: Terms::new(setting, usize::MAX),
+            skeleton: Skeleton::default(),
+            flow: Flow::default(),
+            target,
+            symbols,
+            events: Vec::new(),
+            shapes: Vec::new(),
+            unknown_shape: Rc::new(Shape::unknown()),
+            memory: Memory::default(),
+            conditions: Conditions::default(),
+            placeholders: ahash::AHashMap::default(),
+            rank: 0,
+            flow_is_stale: true,
+            needs_sweep: true,
+        }
+    }
+
+    /// The context of the module.
+    #[inline]
+    pub fn cx(&self) -> &'a Context {
+        self.terms.setting.cx
+    }
+
+    /// The class of a value that the current sweep has passed, brought up to date.
+    #[inline]
+    pub fn class(&mut self, val: Val) -> Id {
+        let class = match self.skeleton.vals[val].class {
+            Some(class) => self.terms.refresh(class),
+            None => self.define_leaf(val, Skeleton::ENTRY),
+        };
+        self.skeleton.vals[val].class = Some(class);
+        class
+    }
+
+    /// The class of a value as far as it is known; a later sweep may improve on it.
+    #[inline]
+    pub fn known_class(&self, val: Val) -> Option<Id> {
+        self.skeleton.vals[val].class.map(|class| self.terms.resolve(class))
+    }
+
+    /// The value that a leaf class was made for.
+    #[inline]
+    pub fn leaf_value(&self, class: Id) -> Option<Val> {
+        let node = self.terms.form(class);
+        (node.kind() == Kind::Leaf).then(|| Val(node.owner()))
+    }
+
+    /// The block from which on a class can be computed; `None` if that is not known.
+    #[inline]
+    pub fn earliest_block(&self, class: Id) -> Option<Blk> {
+        match self.terms.anchor(class) {
+            Some(leaf) => self.skeleton.defining_block(Val(self.terms.node(leaf).owner())),
+            None => Some(Skeleton::ENTRY),
+        }
+    }
+
+    /// Whether a class can be computed before `block` starts, however that is reached.
+    pub fn is_available_before(&self, class: Id, block: Blk) -> bool {
+        self.earliest_block(class).is_some_and(|from| from != block && self.flow.dominates(from, block))
+    }
+
+    /// Gives a value of `block` its leaf, or moves the leaf that it has to the current rank.
+    #[inline]
+    pub(super) fn define_leaf(&mut self, val: Val, block: Blk) -> Id {
+        self.define_leaf_at(val, block, self.rank)
+    }
+
+    pub(super) fn define_leaf_at(&mut self, val: Val, block: Blk, rank: u32) -> Id {
+        let data = self.skeleton.vals[val];
+        let class = data.class.unwrap_or_else(|| {
+            let sort = self.terms.sort(data.ty);
+            self.terms.add_leaf(sort, val.index() as u32, rank)
+        });
+        if self.leaf_value(class) == Some(val) {
+            self.terms.place_leaf(self.terms.form_id(class), rank, self.flow.loop_depth(block));
+        }
+        self.skeleton.vals[val].class = Some(class);
+        class
+    }
+
+    /// A value for a class that no op of the input computes.
+    pub(super) fn term_value(&mut self, class: Id) -> Val {
+        let ty = self.terms.ty(self.terms.sort_of(class));
+        self.terms.mark_input(class);
+        self.skeleton.add_val(ty, Some(class), Source::Term)
+    }
+
+    /// A value of the class of `a` that may stand for `b` too.
+    pub(super) fn either(&mut self, a: Val, b: Val) -> Val {
+        let data = self.skeleton.vals[a];
+        let is_bare = |class| self.terms.form(class).operands().is_empty();
+        if a == b || !self.skeleton.has_flags || self.known_class(a).is_some_and(is_bare) {
+            return a;
+        }
+        self.skeleton.add_val(data.ty, data.class, Source::Either(a, b))
+    }
+
+    /// Makes `by` stand for `val`, which is an argument or a result of a pinned op, everywhere.
+    pub(super) fn replace_value(&mut self, val: Val, by: Val, rule: Cause) {
+        let class = self.class(by);
+        self.replace_leaf(val, class, rule);
+        self.skeleton.vals[val].source = Source::Same(by);
+    }
+
+    /// Gives `val` a new class, and sends the terms over its leaf there, if it has one.
+    pub(super) fn replace_leaf(&mut self, val: Val, class: Id, rule: Cause) {
+        if let Some(old) = self.skeleton.vals[val].class.replace(class)
+            && self.leaf_value(old) == Some(val)
+        {
+            self.terms.replace(old, class, rule);
+        }
+    }
+
+    /// Adds an op that is in no block's list yet.
+    #[inline]
+    pub fn add_instr(
+        &mut self,
+        op: OpaqueId,
+        operands: SmallVec<[Val; 4]>,
+        results: &[Type],
+        (origin, location, block): (OpId, Location, Blk),
+    ) -> InstrId {
+        let shape = self.shape_of(op);
+        let (flags, effects) = (shape.flags, shape.effects);
+        let state = if shape.is_term { State::Floating } else { State::Pinned };
+        self.skeleton.has_flags |= !flags.is_empty();
+        let instr = Instr {
+            origin,
+            location,
+            op,
+            operands,
+            block,
+            state,
+            flags,
+            effects,
+            has_regions: false,
+            is_expendable: false,
+            node: None,
+            results: 0..0,
+        };
+        self.skeleton.add_instr(instr, results)
+    }
+
+    /// The op for a scalar spelling, with its operands picked from those of the operator.
+    pub(super) fn intern_spelled(
+        &mut self,
+        spelled: &Spelled,
+        operands: &[Val],
+        result: Type,
+    ) -> (OpaqueId, SmallVec<[Val; 4]>) {
+        let vals: SmallVec<[Val; 4]> =
+            spelled.operands.iter().map(|&at| operands[usize::from(at)]).collect();
+        let op = OpaqueOp {
+            name: spelled.name,
+            properties: spelled.properties,
+            attributes: Attr::EMPTY,
+            operands: vals.iter().map(|&val| self.skeleton.vals[val].ty).collect(),
+            results: smallvec::smallvec![result],
+        };
+        (self.terms.intern_op(op), vals)
+    }
+
+    /// Notes that a rule changed the op `instr`.
+    #[inline]
+    pub(super) fn note(&mut self, rule: Cause, instr: Option<InstrId>, reason: Option<Id>) {
+        if self.terms.setting.trace {
+            let location = instr.map(|instr| self.skeleton.instrs[instr].location);
+            self.events.push(Event { rule, location: location.unwrap_or_default(), reason });
+        }
+    }
+
+    /// Notes that a rule changed the edges of `block`, which calls for another round.
+    pub(super) fn note_edges(&mut self, rule: Cause, block: Blk, reason: Option<Id>) {
+        self.note(rule, self.skeleton.blocks[block].terminator, reason);
+        (self.flow_is_stale, self.needs_sweep) = (true, true);
+    }
+
+    /// Brings `flow` up to date.
+    pub fn update_flow(&mut self) {
+        if std::mem::take(&mut self.flow_is_stale) {
+            self.skeleton.drop_dead_edges();
+            self.flow = Flow::new(&mut self.skeleton);
+        }
+    }
+}

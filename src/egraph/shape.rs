@@ -1,0 +1,127 @@
+//! What the engine needs to know of an op, worked out once for each name, attributes and types.
+
+use std::rc::Rc;
+
+use super::skeleton::InstrId;
+use super::terms::{OpForm, OpaqueId};
+use super::{Global, RegionGraph};
+use crate::dialect::scalar::{Constant, Flags};
+use crate::dialect::{self, Role, Signature};
+use crate::ir::{Effects, Entity, Traits};
+
+/// The engine's view of a kind of op.
+#[derive(Debug)]
+pub struct Shape {
+    pub role: Role,
+    /// Without those of its regions.
+    pub effects: Effects,
+    /// Its integer flags.
+    pub flags: Flags,
+    /// Its results are a function of its operands, so it is a node.
+    pub is_term: bool,
+    /// It may go if its results are unused and it has no effect but to read and allocate.
+    pub is_removable: bool,
+    /// Two copies on different paths may become one.
+    pub is_mergeable: bool,
+    /// Some rule names it.
+    pub is_watched: bool,
+    /// For a call: the results that are always the same.
+    pub constant_results: Vec<Option<Constant>>,
+    /// For the address of a global.
+    pub global: Option<Global>,
+}
+
+impl RegionGraph<'_> {
+    /// The shape of the op of an instruction.
+    #[inline]
+    pub fn shape(&self, instr: InstrId) -> &Rc<Shape> {
+        self.shapes[self.skeleton.instrs[instr].op.index()].as_ref().unwrap_or(&self.unknown_shape)
+    }
+
+    /// The shape of an op, which is worked out on first use.
+    #[inline]
+    pub fn shape_of(&mut self, op: OpaqueId) -> &Rc<Shape> {
+        if self.shapes.len() <= op.index() {
+            self.shapes.resize(op.index() + 1, None);
+        }
+        if self.shapes[op.index()].is_none() {
+            self.shapes[op.index()] = Some(Rc::new(self.new_shape(op)));
+        }
+        self.shapes[op.index()].as_ref().unwrap_or(&self.unknown_shape)
+    }
+
+    fn new_shape(&self, id: OpaqueId) -> Shape {
+        let pure = |flags: Flags| Shape {
+            effects: Effects::empty(),
+            flags: flags - Flags::FAST,
+            is_term: true,
+            is_removable: true,
+            is_mergeable: true,
+            ..Shape::unknown()
+        };
+        match self.terms.op_form(id) {
+            OpForm::Scalar(scalar) => return pure(scalar.flags),
+            OpForm::Constant(..) => return pure(Flags::empty()),
+            OpForm::Opaque => {}
+        }
+        let (cx, op) = (self.cx(), self.terms.op(id));
+        let facts = cx.facts(op.name);
+        let role = dialect::role(&Signature {
+            cx,
+            target: self.target,
+            name: op.name,
+            properties: op.properties,
+            attributes: op.attributes,
+            operands: &op.operands,
+            results: &op.results,
+        });
+        let mut shape = Shape { effects: facts.effects, ..Shape::unknown() };
+        match role {
+            Role::Volatile => shape.effects = Effects::all(),
+            Role::Load(_) => shape.effects = Effects::READ,
+            Role::Store { .. } => shape.effects = Effects::WRITE,
+            Role::Allocate { .. } => shape.effects = Effects::ALLOCATE,
+            Role::GlobalAddress(symbol) => shape.global = self.symbols.global(symbol),
+            Role::Call { callee, .. } => {
+                let callee = self.symbols.callee(callee);
+                (shape.effects, shape.constant_results) = (callee.effects, callee.results);
+            }
+            _ => {}
+        }
+        let is_call = matches!(role, Role::Call { .. });
+        let is_convergent = facts.traits.contains(Traits::CONVERGENT)
+            || matches!(role, Role::Convergent)
+            || matches!(role, Role::Call { convergent: true, .. }) && !shape.effects.is_empty();
+        let is_plain = facts.traits.contains(Traits::KNOWN)
+            && !facts.traits.intersects(Traits::SYMBOL | Traits::TERMINATOR)
+            && !is_convergent;
+        // An op without results or effects is there to say something.
+        shape.is_removable = is_plain && (is_call || !op.results.is_empty());
+        shape.is_term = is_plain
+            && shape.effects.is_empty()
+            && !op.results.is_empty()
+            && !facts.traits.contains(Traits::DISTINCT);
+        shape.is_mergeable = is_plain
+            && !matches!(role, Role::Allocate { .. })
+            && !facts.traits.contains(Traits::DISTINCT);
+        shape.is_watched = self.terms.setting.rewriter.watches(op.name);
+        Shape { role, ..shape }
+    }
+}
+
+impl Shape {
+    /// The shape of an op that may do anything.
+    pub(super) fn unknown() -> Self {
+        Self {
+            role: Role::None,
+            effects: Effects::all(),
+            flags: Flags::empty(),
+            is_term: false,
+            is_removable: false,
+            is_mergeable: false,
+            is_watched: false,
+            constant_results: Vec::new(),
+            global: None,
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! What one function's graph may ask about the other symbols of its module.
+
+use crate::dialect::scalar::Constant;
+use crate::ir::{Attr, Effects, Type};
+
+/// What a call of a function does.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Callee {
+    /// None means that it always returns, and that its results depend on its operands alone.
+    pub effects: Effects,
+    /// The results that are the same for all operands. Missing entries are not known.
+    pub results: Vec<Option<Constant>>,
+}
+
+impl Default for Callee {
+    fn default() -> Self {
+        Self { effects: Effects::all(), results: Vec::new() }
+    }
+}
+
+/// A global variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Global {
+    /// Globals that differ in this never overlap.
+    pub identity: Attr,
+    /// Nothing writes it.
+    pub is_constant: bool,
+}
+
+/// The symbols that a function can name. References are as its ops spell them.
+pub trait Symbols {
+    /// What a call of `symbol` does.
+    fn callee(&self, _symbol: Attr) -> Callee {
+        Callee::default()
+    }
+
+    /// The global variable `symbol`, if it is known to be an object of its own.
+    fn global(&self, _symbol: Attr) -> Option<Global> {
+        None
+    }
+
+    /// The value of type `ty` at an offset in bytes in a constant global.
+    fn read_global(&self, _symbol: Attr, _offset: u64, _ty: Type) -> Option<Constant> {
+        None
+    }
+}
+
+/// Knows no symbol.
+pub struct NoSymbols;
+
+impl Symbols for NoSymbols {}
