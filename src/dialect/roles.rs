@@ -26,6 +26,8 @@ pub enum Role {
     Return,
     /// Is never executed.
     Unreachable,
+    /// Names its block for use elsewhere, so the region must stay as it is.
+    Label,
     /// Does nothing if operand 0 is true.
     Assert,
     /// Calls the function of this symbol with its operands.
@@ -47,6 +49,21 @@ pub enum Role {
     Free { address: usize },
     Load(Access),
     Store { value: usize, access: Access },
+}
+
+impl Role {
+    /// Whether an op with these counts of operands and results has all that the role names.
+    pub fn fits(&self, operands: usize, results: usize) -> bool {
+        let has = |offset: &Offset| offset.base < operands && offset.scaled.iter().all(|term| term.0 < operands);
+        match self {
+            Role::Address(offset) => has(offset) && results > 0,
+            Role::Load(access) => has(&access.offset) && results == 1,
+            Role::Store { value, access } => has(&access.offset) && *value < operands && results == 0,
+            Role::Lifetime { address } | Role::Free { address } => *address < operands && results == 0,
+            Role::Allocate { initial, .. } => initial.is_none_or(|at| at < operands) && results == 1,
+            _ => true,
+        }
+    }
 }
 
 /// How a terminator or a construct picks one of its edges.

@@ -66,6 +66,21 @@ impl RegionGraph<'_> {
         (stop, rounds)
     }
 
+    /// Gives every value its class, in one sweep and nothing more.
+    pub fn class_values(&mut self) {
+        self.update_flow();
+        self.sweep();
+        self.update_flow();
+    }
+
+    /// Whether every block that must stay can still be reached, and so will be written.
+    pub fn keeps_rigid_blocks(&self) -> bool {
+        let skeleton = &self.skeleton;
+        skeleton.blocks.iter().filter(|(_, data)| data.is_rigid && data.is_removed).all(|(block, _)| {
+            skeleton.enclosing(block).is_none_or(|construct| skeleton.blocks[skeleton.head(construct)].is_removed)
+        })
+    }
+
     fn round(&mut self, is_first: bool) {
         let setting = self.terms.setting;
         self.needs_sweep = false;

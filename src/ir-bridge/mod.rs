@@ -1,1 +1,127 @@
 //! Regions into an e-graph, and the chosen nodes back out.
+//!
+//! A region, with the regions of the constructs in it, is one graph. The regions of any other op
+//! are graphs of their own, so nothing moves into or out of them.
+
+mod choose;
+mod emit;
+mod flags;
+mod import;
+mod place;
+mod transfer;
+
+use std::time::Duration;
+
+pub use self::choose::Choice;
+pub use self::import::Imported;
+use crate::cost::CostModel;
+use crate::dialect::Target;
+use crate::egraph::terms::{Cause, Rewriter};
+use crate::egraph::{Budget, Callee, Effort, RegionGraph, Stop, Symbols};
+use crate::ir::{Body, Context, Location};
+
+/// All that the optimization of one body works with.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub cx: &'a Context,
+    /// Makes the rules for one graph.
+    pub rewriter: &'a dyn Fn() -> Box<dyn Rewriter + 'a>,
+    pub cost: &'a dyn CostModel,
+    pub symbols: &'a dyn Symbols,
+    pub target: &'a Target,
+    pub effort: Effort,
+    /// In place of the budget that goes with the effort.
+    pub budget: Option<Budget>,
+    /// Whether constants fold and the normal forms apply.
+    pub built_in: bool,
+    /// Whether to record which rules fire, and to time the phases.
+    pub trace: bool,
+    /// Asked between rounds; true ends saturation with what has been found.
+    pub stop: &'a dyn Fn() -> bool,
+    /// Is shown each graph at each stage.
+    pub observer: Option<&'a dyn Observer>,
+}
+
+/// A point in the life of a graph.
+#[derive(Clone, Copy)]
+pub enum Stage<'a> {
+    /// Every value has its class, and no rule has run.
+    Built,
+    /// After this many rounds.
+    Round(usize),
+    /// Saturation is over, and these nodes were chosen.
+    Extracted(&'a Choice),
+    /// Dead code is gone; `is_kept` tells whether the result replaces the input.
+    Placed { choice: &'a Choice, is_kept: bool },
+}
+
+/// Looks at graphs as they are optimized.
+pub trait Observer {
+    /// Whether to build each graph once more without rules, for [`Stage::Built`].
+    fn wants_built(&self) -> bool {
+        false
+    }
+
+    /// Is shown the graph of a region of `body`.
+    fn observe(&self, stage: Stage, graph: &RegionGraph, body: &Body);
+}
+
+/// What a region costs: its ops by the cost model, then the count of ops, blocks and arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Measure {
+    pub cost: u64,
+    pub size: u64,
+    pub ops: u64,
+}
+
+impl Measure {
+    fn add_op(&mut self, cost: u32) {
+        *self = Self { cost: self.cost + u64::from(cost), size: self.size + 1, ops: self.ops + 1 };
+    }
+}
+
+/// What became of one graph.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// Of the region's first op.
+    pub location: Location,
+    pub before: Measure,
+    /// The same as `before` if the region keeps its input form.
+    pub after: Measure,
+    pub nodes: usize,
+    pub classes: usize,
+    pub rounds: usize,
+    pub stop: Stop,
+    /// No cheaper choice of nodes exists in the graph.
+    pub is_optimal: bool,
+    /// Each rule that fired and how often, sorted, if the job asks for a trace.
+    pub fired: Vec<(Cause, usize)>,
+    /// The time to build, to saturate and to extract, if the job asks for a trace.
+    pub times: [Duration; 3],
+    /// The rules that made two constants equal, if any did. The region then stays as it was.
+    pub wrong_rules: Vec<Cause>,
+}
+
+/// The result of optimizing one body.
+#[derive(Debug)]
+pub struct Outcome {
+    /// `None` if the body stays as it was.
+    pub body: Option<Body>,
+    /// What a call of it does, if it is the body of a function.
+    pub summary: Callee,
+    pub reports: Vec<Report>,
+}
+
+/// Optimizes the regions of a body, but not the bodies of the isolated ops in it.
+pub fn optimize_body(job: &Job, body: &Body) -> Outcome {
+    let (mut outcome, inner_changed) = transfer::run(job, body);
+    // What an inner region no longer captures may now be dead.
+    if let Some(first) = outcome.body.as_ref().filter(|_| inner_changed && job.effort > Effort::Fast) {
+        let (second, _) = transfer::run(&Job { observer: None, ..*job }, first);
+        for (report, later) in outcome.reports.iter_mut().zip(&second.reports).take(1) {
+            report.after = report.after.min(later.after);
+        }
+        outcome.body = second.body.or(outcome.body);
+    }
+    outcome
+}

@@ -25,6 +25,7 @@ impl Meaning for Llvm {
             "llvm.br" => branch(Selector::Always),
             "llvm.cond_br" => branch(Selector::Condition),
             "llvm.switch" => branch(roles::switch(op, "case_values")),
+            "llvm.blocktag" => Role::Label,
             "llvm.return" => Role::Return,
             "llvm.unreachable" => Role::Unreachable,
             "llvm.call" if is_plain_call(op) => roles::call(op, "callee"),

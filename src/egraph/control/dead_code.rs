@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::dialect::{Construct, Role};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, ConstructId, Exit, InstrId, Source, State, Val};
-use crate::egraph::terms::{Cause, Id, Kind, Node};
+use crate::egraph::terms::{Cause, Id, Kind};
 use crate::ir::{Effects, Entity, Table};
 
 const DEAD_OP: Cause = Cause::Engine("dead-op");
@@ -17,7 +17,7 @@ const DEAD_ARGUMENT: Cause = Cause::Engine("dead-argument");
 const DEAD_CONSTRUCT: Cause = Cause::Engine("dead-region");
 
 /// For each class, the node that extraction has chosen.
-type Chosen<'c> = &'c dyn Fn(Id) -> Option<Node>;
+type Chosen<'c> = &'c dyn Fn(Id) -> Option<Id>;
 
 struct Liveness<'g, 'a> {
     graph: &'g RegionGraph<'a>,
@@ -119,7 +119,7 @@ impl Liveness<'_, '_> {
             if self.classes.put(class.into()) {
                 continue;
             }
-            let node = chosen.and_then(|chosen| chosen(class)).unwrap_or_else(|| terms.form(class));
+            let node = terms.node(chosen.and_then(|chosen| chosen(class)).unwrap_or_else(|| terms.form_id(class)));
             if node.kind() == Kind::Leaf {
                 match skeleton.vals.get(Val(node.owner())).map(|data| data.source) {
                     Some(Source::Argument(block)) => self.need_argument(Val(node.owner()), block),

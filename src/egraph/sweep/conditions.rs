@@ -92,7 +92,7 @@ impl Conditions {
 
 impl RegionGraph<'_> {
     /// How the exit of a block picks its edge.
-    pub(in crate::egraph) fn selector(&self, block: Blk) -> Option<&Selector> {
+    pub fn selector(&self, block: Blk) -> Option<&Selector> {
         let data = &self.skeleton.blocks[block];
         match (data.exit, &self.shape(data.terminator?).role) {
             (Exit::Branch, Role::Branch(branch)) => Some(&branch.selector),

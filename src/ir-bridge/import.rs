@@ -1,0 +1,441 @@
+//! Builds the skeleton of a region, with the regions of the constructs in it.
+
+use ahash::{AHashMap, AHashSet};
+use smallvec::SmallVec;
+
+use super::Measure;
+use crate::dialect::{self, Construct, Role, Selector};
+use crate::egraph::RegionGraph;
+use crate::egraph::skeleton::{self, Blk, ConstructId, Edge, Exit, InstrId, Skeleton, Source, State, Val};
+use crate::egraph::terms::{Id, OpForm, OpaqueId, OpaqueOp};
+use crate::ir::{BlockId, Body, Effects, Entity, Op, OpId, OpName, RegionId, Regions, Table, Traits, Type, Value};
+
+/// Constructs nested deeper than this are graphs of their own.
+const MAX_DEPTH: usize = 128;
+
+/// What links a graph to the region that it came from.
+#[derive(Default)]
+pub struct Imported {
+    pub measure: Measure,
+    /// The values from outside that the region uses.
+    pub(super) outside: Vec<(Val, Value)>,
+    /// The arguments of the input, sorted.
+    pub(super) arguments: Vec<(Val, Value)>,
+    /// For each op with regions of its own: the values that its last operands stand for.
+    pub(super) captures: AHashMap<InstrId, Vec<Value>>,
+    /// The ops that give constants, which are in no block.
+    pub(super) constants: Vec<(Id, InstrId)>,
+    /// The op for a jump.
+    pub(super) jump: Option<OpName>,
+}
+
+/// From the values and blocks of a body to those of the graph that is being built.
+pub(super) struct Maps {
+    /// With the number of the graph that the entry is for.
+    values: Table<Value, (u32, Val)>,
+    blocks: Table<BlockId, Blk>,
+    graph: u32,
+}
+
+impl Maps {
+    pub fn new(body: &Body) -> Self {
+        Self {
+            values: Table::filled(body.value_count(), (0, Val(0))),
+            blocks: Table::filled(body.block_count(), Skeleton::ENTRY),
+            graph: 0,
+        }
+    }
+}
+
+struct Importer<'i, 'a> {
+    graph: &'i mut RegionGraph<'a>,
+    body: &'i Body,
+    maps: &'i mut Maps,
+    imported: Imported,
+    /// The values that were used before any definition was seen; `Val(!n)` stands for the nth.
+    early: Vec<Value>,
+    depth: usize,
+    is_unsupported: bool,
+}
+
+/// Fills an empty graph from a region. `None` if the region is best left as it is; that includes
+/// one that `may_be_graph` and uses a value before its definition.
+pub(super) fn import(graph: &mut RegionGraph, body: &Body, region: RegionId, maps: &mut Maps, may_be_graph: bool) -> Option<Imported> {
+    maps.graph += 1;
+    let mut importer =
+        Importer { graph, body, maps, imported: Imported::default(), early: Vec::new(), depth: 0, is_unsupported: false };
+    let entry = importer.declare_blocks(region, None)?;
+    importer.fill_blocks(region, None);
+    let is_out_of_order = importer.resolve_early_uses();
+    let block = &mut importer.graph.skeleton.blocks[entry];
+    block.fixed = block.args.len();
+    let is_graph = is_out_of_order && may_be_graph && body[region].blocks.len() == 1;
+    (!is_graph && !importer.is_unsupported).then_some(importer.imported)
+}
+
+impl Importer<'_, '_> {
+    fn define(&mut self, value: Value, val: Val) {
+        self.maps.values[value] = (self.maps.graph, val);
+    }
+
+    #[inline]
+    fn val(&mut self, value: Value) -> Val {
+        match self.maps.values[value] {
+            (graph, val) if graph == self.maps.graph => val,
+            _ => {
+                self.early.push(value);
+                Val(!(self.early.len() as u32 - 1))
+            }
+        }
+    }
+
+    /// Returns whether any of the values is defined in the region.
+    fn resolve_early_uses(&mut self) -> bool {
+        let early = std::mem::take(&mut self.early);
+        let is_inside = early.iter().any(|&value| self.maps.values[value].0 == self.maps.graph);
+        let mut vals = Vec::with_capacity(early.len());
+        for value in early {
+            if self.maps.values[value].0 != self.maps.graph {
+                self.add_outside(value);
+            }
+            vals.push(self.maps.values[value].1);
+        }
+        if !vals.is_empty() {
+            let Skeleton { instrs, blocks, .. } = &mut self.graph.skeleton;
+            let edges = blocks.rows_mut().iter_mut().flat_map(|block| &mut block.edges);
+            let operands = instrs.rows_mut().iter_mut().flat_map(|instr| &mut instr.operands);
+            for slot in operands.chain(edges.flat_map(|edge| &mut edge.args)) {
+                *slot = vals.get(!slot.0 as usize).copied().unwrap_or(*slot);
+            }
+        }
+        is_inside
+    }
+
+    /// A value from outside is a parameter, or a constant.
+    fn add_outside(&mut self, value: Value) {
+        let ty = self.body.type_of(value);
+        let op = self.body.defining_op(value).filter(|op| op.operands.is_empty() && !op.has_regions());
+        let constant = op.and_then(|op| {
+            let op = self.intern(op);
+            self.constant(op)
+        });
+        let val = match constant {
+            Some(class) => self.graph.skeleton.add_val(ty, Some(class), Source::Term),
+            None => self.graph.skeleton.add_argument(Skeleton::ENTRY, ty),
+        };
+        self.imported.outside.push((val, value));
+        self.define(value, val);
+    }
+
+    #[inline]
+    fn constant(&mut self, op: OpaqueId) -> Option<Id> {
+        let terms = &mut self.graph.terms;
+        matches!(terms.op_form(op), OpForm::Constant(..)).then(|| {
+            let node = terms.op_node(op, &[]);
+            terms.add_input(node)
+        })
+    }
+
+    #[inline]
+    fn intern(&mut self, op: &Op) -> OpaqueId {
+        let body = self.body;
+        self.graph.terms.intern_op(OpaqueOp {
+            name: op.name,
+            properties: op.properties,
+            attributes: op.attributes,
+            operands: op.operands.iter().map(|&value| body.type_of(value)).collect(),
+            results: op.results().map(|value| body.type_of(value)).collect(),
+        })
+    }
+
+    /// Makes a block for each of a region's, and returns the first.
+    fn declare_blocks(&mut self, region: RegionId, within: Option<ConstructId>) -> Option<Blk> {
+        let blocks = &self.body[region].blocks;
+        for (at, &block) in blocks.iter().enumerate() {
+            let new = self.graph.skeleton.add_block(within);
+            self.graph.skeleton.blocks[new].is_target = at > 0;
+            self.maps.blocks[block] = new;
+            for &value in &self.body[block].arguments {
+                let val = self.graph.skeleton.add_argument(new, self.body.type_of(value));
+                self.imported.arguments.push((val, value));
+                self.define(value, val);
+            }
+            self.imported.measure.size += (self.body[block].arguments.len() + usize::from(at > 0)) as u64;
+        }
+        blocks.first().map(|&block| self.maps.blocks[block])
+    }
+
+    fn fill_blocks(&mut self, region: RegionId, within: Option<ConstructId>) {
+        let body = self.body;
+        for &block in &body[region].blocks {
+            let mut current = self.maps.blocks[block];
+            let ops = &body[block].ops;
+            for (at, &id) in ops.iter().enumerate() {
+                let op = &body[id];
+                let interned = self.intern(op);
+                self.imported.measure.add_op(self.graph.terms.price(interned));
+                let may_end = |traits: Traits| traits.contains(Traits::TERMINATOR) || !traits.contains(Traits::KNOWN);
+                if at + 1 == ops.len() && (!op.successors.is_empty() || may_end(self.graph.cx().facts(op.name).traits)) {
+                    self.add_exit(id, interned, current, within);
+                } else if let Some(after) = op.has_regions().then(|| self.add_construct(id, interned, current)).flatten() {
+                    current = after;
+                } else {
+                    self.add_op(id, interned, current);
+                }
+            }
+        }
+    }
+
+    /// Adds an op with its first `operands` operands, and with its results unless it is a construct.
+    #[inline]
+    fn add_instr(&mut self, id: OpId, interned: OpaqueId, block: Blk, operands: usize, has_results: bool) -> InstrId {
+        let op = &self.body[id];
+        let vals = op.operands[..operands].iter().map(|&value| self.val(value)).collect();
+        let results = op.results().take(if has_results { usize::MAX } else { 0 });
+        let types: SmallVec<[Type; 2]> = results.map(|value| self.body.type_of(value)).collect();
+        let instr = self.graph.add_instr(interned, vals, &types, (id, op.location, block));
+        for (value, val) in op.results().zip(self.graph.skeleton.instrs[instr].results()) {
+            self.define(value, val);
+        }
+        instr
+    }
+
+    #[inline]
+    fn add_op(&mut self, id: OpId, interned: OpaqueId, block: Blk) {
+        let op = &self.body[id];
+        let instr = self.add_instr(id, interned, block, op.operands.len(), true);
+        if op.has_regions() {
+            self.add_regions(instr, op);
+        } else if let Some(class) = self.constant(interned) {
+            let skeleton = &mut self.graph.skeleton;
+            skeleton.instrs[instr].state = State::Replaced;
+            skeleton.instrs[instr].results().for_each(|val| skeleton.vals[val].class = Some(class));
+            return self.imported.constants.push((class, instr));
+        }
+        self.is_unsupported |= !op.successors.is_empty() || matches!(self.graph.shape(instr).role, Role::Label);
+        self.graph.skeleton.blocks[block].instrs.push(instr);
+    }
+
+    /// Gives an op whose regions stay outside the graph their effects, and operands for the values
+    /// that they capture.
+    fn add_regions(&mut self, instr: InstrId, op: &Op) {
+        let (cx, body) = (self.graph.cx(), self.body);
+        let mut effects = if matches!(op.regions, Regions::Isolated(_)) { Effects::all() } else { Effects::empty() };
+        let mut defined = AHashSet::new();
+        let mut used = Vec::new();
+        for inner in std::iter::once(op).chain(body.walk(op.inline_regions()).map(|id| &body[id])) {
+            let blocks = inner.inline_regions().iter().flat_map(|&region| &body[region].blocks);
+            defined.extend(blocks.flat_map(|&block| &body[block].arguments).copied());
+            let facts = cx.facts(inner.name);
+            effects |= facts.effects;
+            let may_not_end = !inner.successors.is_empty() || facts.traits.intersects(Traits::LOOP | Traits::CONVERGENT);
+            effects |= if may_not_end { Effects::OTHER } else { Effects::empty() };
+            if !std::ptr::eq(inner, op) {
+                defined.extend(inner.results());
+                used.extend(inner.operands.iter().copied());
+            }
+        }
+        used.retain(|&value| defined.insert(value));
+        let vals: Vec<Val> = used.iter().map(|&value| self.val(value)).collect();
+        let data = &mut self.graph.skeleton.instrs[instr];
+        data.operands.extend(vals);
+        (data.state, data.has_regions, data.effects) = (State::Pinned, true, data.effects | effects);
+        self.imported.captures.insert(instr, used);
+    }
+
+    fn add_exit(&mut self, id: OpId, interned: OpaqueId, block: Blk, within: Option<ConstructId>) {
+        let (cx, op) = (self.graph.cx(), &self.body[id]);
+        let shape = self.graph.shape_of(interned).clone();
+        let mut targets: SmallVec<[Blk; 2]> = op.successors.iter().map(|&to| self.maps.blocks[to]).collect();
+        let is_plain = !op.has_regions() && op.results().len() == 0;
+        let mut exit = match (&shape.role, within, targets.len()) {
+            _ if !is_plain => Exit::Opaque,
+            (Role::Branch(branch), _, count) => match (&branch.selector, count) {
+                (Selector::Always, 1) => Exit::Jump,
+                (Selector::Condition, 2) | (Selector::Unknown, 1..) => Exit::Branch,
+                (Selector::Cases { cases, .. }, _) if cases.len() + 1 == count => Exit::Branch,
+                _ => Exit::Opaque,
+            },
+            (Role::Yield, Some(construct), 0) => {
+                targets = self.yield_targets(construct, block);
+                Exit::Yield(construct)
+            }
+            (Role::Return, _, 0) => Exit::Return,
+            (Role::Unreachable, _, 0) => Exit::Unreachable,
+            _ => Exit::Opaque,
+        };
+        let blocks = &self.graph.skeleton.blocks;
+        let ports = |to: Blk| blocks[to].args.len() - blocks[to].fixed;
+        let is_shared = matches!(exit, Exit::Yield(_));
+        let passed = targets.iter().take(if is_shared { 1 } else { usize::MAX }).map(|&to| ports(to)).sum();
+        let least_own = usize::from(exit == Exit::Branch);
+        let own = op.operands.len().checked_sub(passed).filter(|&own| own >= least_own && (own == 0 || exit != Exit::Jump));
+        if own.is_none() {
+            self.is_unsupported |= is_shared;
+            exit = Exit::Opaque;
+        }
+        let own = own.filter(|_| exit != Exit::Opaque).unwrap_or(op.operands.len());
+
+        let instr = self.add_instr(id, interned, block, own, true);
+        self.graph.skeleton.instrs[instr].state = State::Pinned;
+        if op.has_regions() {
+            self.add_regions(instr, op);
+        }
+        let mut rest = &op.operands[own..];
+        for to in targets {
+            let target = &mut self.graph.skeleton.blocks[to];
+            target.is_sealed |= exit == Exit::Opaque;
+            let count = rest.len().min(target.args.len() - target.fixed);
+            let edge = Edge::new(to, rest[..count].iter().map(|&value| self.val(value)));
+            self.graph.skeleton.blocks[block].edges.push(edge);
+            rest = &rest[if is_shared { 0 } else { count }..];
+        }
+        let data = &mut self.graph.skeleton.blocks[block];
+        (data.exit, data.terminator) = (exit, Some(instr));
+        if let Role::Branch(branch) = &shape.role {
+            data.annotations = dialect::annotations(cx, op.properties);
+            if exit == Exit::Jump {
+                self.imported.jump = Some(op.name);
+            } else if self.imported.jump.is_none() {
+                self.imported.jump = Some(cx.intern_name(branch.jump));
+            }
+        }
+    }
+
+    /// The blocks that a yield from `block` leads to; the one after the construct is last.
+    fn yield_targets(&self, construct: ConstructId, block: Blk) -> SmallVec<[Blk; 2]> {
+        let skeleton = &self.graph.skeleton;
+        let data = &skeleton.constructs[construct];
+        match self.graph.shape(data.enter).role {
+            Role::Construct(Construct::Counted { .. }) => [data.entries[0], data.after].into(),
+            Role::Construct(Construct::While) if self.segment_start(block) == data.entries[0] => {
+                [data.entries[1], data.after].into()
+            }
+            Role::Construct(Construct::While) => smallvec::smallvec![data.entries[0]],
+            _ => smallvec::smallvec![data.after],
+        }
+    }
+
+    /// The first of the blocks that one block of the input has been cut into.
+    fn segment_start(&self, mut block: Blk) -> Blk {
+        let skeleton = &self.graph.skeleton;
+        while let Some(construct) = skeleton.blocks[block].part_of.filter(|&c| skeleton.constructs[c].after == block) {
+            block = skeleton.head(construct);
+        }
+        block
+    }
+
+    /// How many of an op's last operands enter its first region, if it has the regions and the
+    /// terminators that a construct of this kind needs.
+    fn carried_in(&mut self, op: &Op, kind: &Construct) -> Option<usize> {
+        let (body, regions) = (self.body, op.inline_regions());
+        let results = op.results().len();
+        // Each region's count of arguments and of yielded values, if it is one block that yields.
+        let mut counts = regions.iter().map(|&region| {
+            let &[block] = &body[region].blocks[..] else { return None };
+            let last = &body[*body[block].ops.last()?];
+            let interned = self.intern(last);
+            let yields = self.graph.shape_of(interned).role == Role::Yield && !last.has_regions();
+            yields.then_some((body[block].arguments.len(), last.operands.len()))
+        });
+        let fits = match kind {
+            Construct::Choice { selector, .. } => {
+                let wanted = match selector {
+                    Selector::Cases { cases, .. } => cases.len() + 1,
+                    Selector::Condition => 2,
+                    Selector::Always | Selector::Unknown => return None,
+                };
+                let is_omitted = |at: usize| at > 0 && results == 0 && body[regions[at]].blocks.is_empty();
+                regions.len() == wanted
+                    && op.operands.len() == 1
+                    && counts.enumerate().all(|(at, counts)| counts == Some((0, results)) || is_omitted(at))
+            }
+            &Construct::Counted { carried, .. } => {
+                let (arguments, yielded) = counts.next()??;
+                let fits = arguments > carried && yielded >= carried && results >= carried;
+                return (fits && regions.len() == 1 && op.operands.len() >= carried + 3).then_some(carried);
+            }
+            Construct::While => {
+                let carried = op.operands.len();
+                let fits = counts.eq([Some((carried, results + 1)), Some((results, carried))]);
+                return fits.then_some(carried);
+            }
+            Construct::Once { .. } => match regions {
+                [region] => op.operands.is_empty() && body[*region].blocks.first().is_some_and(|&b| body[b].arguments.is_empty()),
+                _ => false,
+            },
+        };
+        fits.then_some(0)
+    }
+
+    /// Adds an op as a construct, if it is one, and returns the block that follows it.
+    fn add_construct(&mut self, id: OpId, interned: OpaqueId, head: Blk) -> Option<Blk> {
+        let (body, op) = (self.body, &self.body[id]);
+        let shape = self.graph.shape_of(interned).clone();
+        let Role::Construct(kind) = &shape.role else { return None };
+        let carried = self.carried_in(op, kind)?;
+        if self.depth >= MAX_DEPTH {
+            self.is_unsupported |= matches!(kind, Construct::Once { rigid: true, .. });
+            return None;
+        }
+        let own = op.operands.len() - carried;
+        let enter = self.add_instr(id, interned, head, own, false);
+        let initial: SmallVec<[Val; 4]> = op.operands[own..].iter().map(|&value| self.val(value)).collect();
+        let skeleton = &mut self.graph.skeleton;
+        skeleton.instrs[enter].state = State::Pinned;
+        let (within, is_rigid) = (skeleton.blocks[head].within, skeleton.blocks[head].is_rigid);
+        let after = skeleton.add_block(within);
+        let entries = SmallVec::new();
+        let construct = skeleton.constructs.push(skeleton::Construct { enter, entries, after, within, rank: 0, is_dissolved: false });
+        for value in op.results() {
+            let val = self.graph.skeleton.add_argument(after, body.type_of(value));
+            self.define(value, val);
+        }
+        let entries: SmallVec<[Blk; 2]> = (op.inline_regions().iter())
+            .map(|&region| self.declare_blocks(region, Some(construct)).unwrap_or_else(|| self.graph.skeleton.add_block(Some(construct))))
+            .collect();
+
+        let blocks = &mut self.graph.skeleton.blocks;
+        let mut targets = entries.clone();
+        match *kind {
+            Construct::Choice { .. } => {}
+            Construct::Counted { .. } => {
+                for block in [entries[0], after] {
+                    blocks[block].fixed = blocks[block].args.len() - carried;
+                }
+                (blocks[entries[0]].twin, blocks[after].twin) = (Some(after), Some(entries[0]));
+                targets.push(after);
+            }
+            Construct::While => {
+                (blocks[entries[1]].twin, blocks[after].twin) = (Some(after), Some(entries[1]));
+                targets.truncate(1);
+            }
+            Construct::Once { rigid, empty_entry } => {
+                let own = &body[op.inline_regions()[0]].blocks;
+                for (at, &block) in own.iter().enumerate().filter(|_| rigid) {
+                    let data = &mut blocks[self.maps.blocks[block]];
+                    (data.is_rigid, data.is_closed) = (true, at + 1 == own.len() || at == 0 && empty_entry);
+                }
+            }
+        }
+        blocks[after].is_rigid = is_rigid;
+        entries.iter().chain([&after]).for_each(|&block| blocks[block].part_of = Some(construct));
+        let data = &mut blocks[head];
+        data.edges = targets.into_iter().map(|to| Edge::new(to, initial.iter().copied())).collect();
+        (data.exit, data.terminator) = (Exit::Enter(construct), Some(enter));
+        self.graph.skeleton.constructs[construct].entries = entries.clone();
+
+        self.depth += 1;
+        for (&region, &entry) in op.inline_regions().iter().zip(&entries) {
+            self.fill_blocks(region, Some(construct));
+            // An omitted region yields nothing, with the op that ends the first.
+            if body[region].blocks.is_empty() {
+                let last = *body[body[op.inline_regions()[0]].blocks[0]].ops.last()?;
+                let interned = self.intern(&body[last]);
+                self.add_exit(last, interned, entry, Some(construct));
+            }
+        }
+        self.depth -= 1;
+        Some(after)
+    }
+}
