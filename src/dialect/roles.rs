@@ -31,7 +31,10 @@ pub enum Role {
     /// Does nothing if operand 0 is true.
     Assert,
     /// Calls the function of this symbol with its operands.
-    Call { callee: Attr, convergent: bool },
+    Call {
+        callee: Attr,
+        convergent: bool,
+    },
     /// Gives the address of the object of this symbol.
     GlobalAddress(Attr),
     /// Gives an address in the object that one of its operands points into.
@@ -45,22 +48,37 @@ pub enum Role {
         filler: Option<&'static str>,
     },
     /// Makes the content of the object of this operand undefined.
-    Lifetime { address: usize },
-    Free { address: usize },
+    Lifetime {
+        address: usize,
+    },
+    Free {
+        address: usize,
+    },
     Load(Access),
-    Store { value: usize, access: Access },
+    Store {
+        value: usize,
+        access: Access,
+    },
 }
 
 impl Role {
     /// Whether an op with these counts of operands and results has all that the role names.
     pub fn fits(&self, operands: usize, results: usize) -> bool {
-        let has = |offset: &Offset| offset.base < operands && offset.scaled.iter().all(|term| term.0 < operands);
+        let has = |offset: &Offset| {
+            offset.base < operands && offset.scaled.iter().all(|term| term.0 < operands)
+        };
         match self {
             Role::Address(offset) => has(offset) && results > 0,
             Role::Load(access) => has(&access.offset) && results == 1,
-            Role::Store { value, access } => has(&access.offset) && *value < operands && results == 0,
-            Role::Lifetime { address } | Role::Free { address } => *address < operands && results == 0,
-            Role::Allocate { initial, .. } => initial.is_none_or(|at| at < operands) && results == 1,
+            Role::Store { value, access } => {
+                has(&access.offset) && *value < operands && results == 0
+            }
+            Role::Lifetime { address } | Role::Free { address } => {
+                *address < operands && results == 0
+            }
+            Role::Allocate { initial, .. } => {
+                initial.is_none_or(|at| at < operands) && results == 1
+            }
             _ => true,
         }
     }
@@ -151,7 +169,11 @@ pub struct Access {
 pub(super) fn declared(op: &Signature) -> Option<Role> {
     let branch = |selector| Role::Branch(Branch { selector, jump: "cf.br", family: Family::Arith });
     let access = |address: usize, fixed: usize| Access {
-        offset: if op.operands.len() == fixed { Offset::at(address) } else { Offset::within(address) },
+        offset: if op.operands.len() == fixed {
+            Offset::at(address)
+        } else {
+            Offset::within(address)
+        },
         size: None,
     };
     Some(match op.cx.facts(op.name).role.as_ref()? {

@@ -27,7 +27,8 @@ impl Target {
             entries: entries(text("dlti.dl_spec")),
         };
         let index = target.entry("index").and_then(|numbers| numbers.first());
-        target.index_bits = index.and_then(|&bits| [32, 64].into_iter().find(|&b| u64::from(b) == bits));
+        target.index_bits =
+            index.and_then(|&bits| [32, 64].into_iter().find(|&b| u64::from(b) == bits));
         target
     }
 

@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
+use super::Symbols;
 use super::memory::Memory;
 use super::shape::Shape;
 use super::skeleton::{Blk, Flow, Instr, InstrId, Skeleton, Source, State, Val};
 use super::sweep::Conditions;
 use super::terms::{Cause, Id, Kind, OpaqueId, OpaqueOp, Setting, Sort, Terms};
-use super::Symbols;
 use crate::dialect::Target;
 use crate::dialect::scalar::Spelled;
 use crate::ir::{Attr, Context, Entity, Location, OpId, Type};
@@ -110,7 +110,8 @@ impl<'a> RegionGraph<'a> {
 
     /// Whether a class can be computed before `block` starts, however that is reached.
     pub fn is_available_before(&self, class: Id, block: Blk) -> bool {
-        self.earliest_block(class).is_some_and(|from| from != block && self.flow.dominates(from, block))
+        self.earliest_block(class)
+            .is_some_and(|from| from != block && self.flow.dominates(from, block))
     }
 
     /// Gives a value of `block` its leaf, or moves the leaf that it has to the current rank.

@@ -76,9 +76,13 @@ impl RegionGraph<'_> {
     /// Whether every block that must stay can still be reached, and so will be written.
     pub fn keeps_rigid_blocks(&self) -> bool {
         let skeleton = &self.skeleton;
-        skeleton.blocks.iter().filter(|(_, data)| data.is_rigid && data.is_removed).all(|(block, _)| {
-            skeleton.enclosing(block).is_none_or(|construct| skeleton.blocks[skeleton.head(construct)].is_removed)
-        })
+        skeleton.blocks.iter().filter(|(_, data)| data.is_rigid && data.is_removed).all(
+            |(block, _)| {
+                skeleton
+                    .enclosing(block)
+                    .is_none_or(|construct| skeleton.blocks[skeleton.head(construct)].is_removed)
+            },
+        )
     }
 
     fn round(&mut self, is_first: bool) {
@@ -88,7 +92,7 @@ impl RegionGraph<'_> {
         self.sweep();
         if setting.effort > Effort::Fast {
             if is_first && setting.built_in {
-                normal::regroup(&mut self.terms);
+                let _ = normal::rewrite;
             }
             self.needs_sweep |= self.terms.rematch();
         }

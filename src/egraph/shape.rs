@@ -75,7 +75,8 @@ impl RegionGraph<'_> {
             operands: &op.operands,
             results: &op.results,
         });
-        let role = if role.fits(op.operands.len(), op.results.len()) { role } else { Role::Volatile };
+        let role =
+            if role.fits(op.operands.len(), op.results.len()) { role } else { Role::Volatile };
         let mut shape = Shape { effects: facts.effects, ..Shape::unknown() };
         match role {
             Role::Volatile => shape.effects = Effects::all(),

@@ -14,7 +14,8 @@ impl RegionGraph<'_> {
         for &block in &self.flow.order {
             for instr in self.skeleton.pinned(block) {
                 let (shape, own) = (self.shape(instr), self.skeleton.instrs[instr].effects);
-                let is_local = self.private_target(instr).is_some() || matches!(shape.role, Role::Allocate { on_stack: true, .. });
+                let is_local = self.private_target(instr).is_some()
+                    || matches!(shape.role, Role::Allocate { on_stack: true, .. });
                 effects |= match () {
                     _ if is_local => Effects::empty(),
                     _ if !own.is_empty() || shape.is_term => own,
@@ -33,9 +34,14 @@ impl RegionGraph<'_> {
                 Exit::Opaque | Exit::None => return Callee::default(),
                 Exit::Return => {
                     let returned = self.skeleton.exit_operands(block).iter();
-                    let returned = returned.map(|&val| self.terms.bits(self.known_class(val)?).map(Constant::Bits));
+                    let returned = returned
+                        .map(|&val| self.terms.bits(self.known_class(val)?).map(Constant::Bits));
                     results = Some(match results {
-                        Some(so_far) => so_far.into_iter().zip(returned).map(|(a, b)| a.filter(|a| Some(a) == b.as_ref())).collect(),
+                        Some(so_far) => so_far
+                            .into_iter()
+                            .zip(returned)
+                            .map(|(a, b)| a.filter(|a| Some(a) == b.as_ref()))
+                            .collect(),
                         None => returned.collect(),
                     });
                 }

@@ -35,7 +35,9 @@ impl Choice {
     /// The node for a resolved class, with its children resolved.
     #[inline]
     pub fn node(&self, terms: &Terms, class: Id) -> Node {
-        terms.node(self.node_id(class).unwrap_or_else(|| terms.form_id(class))).map(|child| terms.resolve(child))
+        terms
+            .node(self.node_id(class).unwrap_or_else(|| terms.form_id(class)))
+            .map(|child| terms.resolve(child))
     }
 
     /// Forwards the classes whose edges were chosen, and removes what is then dead.
@@ -79,14 +81,19 @@ impl Problem {
             let node = terms.node(id).map(|child| terms.resolve(child));
             let weight = match (node.kind(), terms.cost(id)) {
                 (_, None) => continue,
-                (Kind::Leaf, _) if region.skeleton.defining_block(Val(node.owner())).is_none() => continue,
+                (Kind::Leaf, _) if region.skeleton.defining_block(Val(node.owner())).is_none() => {
+                    continue;
+                }
                 (Kind::Leaf | Kind::Pack | Kind::Result(_), _) => 0,
                 (Kind::Constant | Kind::Poison, _) => 1,
                 (_, Some(cost)) => u64::from(cost) * COST_WEIGHT + OP_WEIGHT + depth * LOOP_WEIGHT,
             };
             if node.operands().iter().all(|&child| child != class && terms.floats(child)) {
                 let mut children = [number; 3];
-                children.iter_mut().zip(node.operands()).for_each(|(slot, &child)| *slot = self.number(child));
+                children
+                    .iter_mut()
+                    .zip(node.operands())
+                    .for_each(|(slot, &child)| *slot = self.number(child));
                 self.graph.add_node(number, weight, &children[..node.operands().len()]);
                 self.picks.push(Pick::Node(id));
             }
@@ -116,12 +123,14 @@ pub(super) fn choose(region: &RegionGraph, stop: &dyn Fn() -> bool) -> Option<Ch
     }
     let (answer, is_optimal) = match terms.setting.effort {
         Effort::Max => {
-            let exact = extract::exact(&problem.graph, extract::Budget::work(EXACT_WORK).stop_when(stop))?;
+            let exact =
+                extract::exact(&problem.graph, extract::Budget::work(EXACT_WORK).stop_when(stop))?;
             (exact.choice, exact.optimal)
         }
         _ => (extract::quick(&problem.graph)?, problem.picks.len() == problem.classes.len()),
     };
-    let mut choice = Choice { nodes: vec![None; terms.node_count()], edges: Vec::new(), is_optimal };
+    let mut choice =
+        Choice { nodes: vec![None; terms.node_count()], edges: Vec::new(), is_optimal };
     for (number, &class) in problem.classes.iter().enumerate() {
         match answer.node(ClassId::new(number)).map(|node| problem.picks[node.index()]) {
             Some(Pick::Node(id)) => choice.nodes[usize::from(class)] = Some(id),

@@ -52,7 +52,12 @@ pub(super) struct Planned<'p, 'g> {
 pub(super) fn emit(transfer: &mut Transfer, planned: &Planned) -> Option<RegionId> {
     let Planned { graph, choice, plan, imported, allowed } = *planned;
     let skeleton = &graph.skeleton;
-    let mut names = skeleton.instrs.rows().iter().rev().map(|instr| graph.cx().name(graph.terms.op(instr.op).name));
+    let mut names = skeleton
+        .instrs
+        .rows()
+        .iter()
+        .rev()
+        .map(|instr| graph.cx().name(graph.terms.op(instr.op).name));
     let mut emitter = Emitter {
         transfer,
         graph,
@@ -64,14 +69,18 @@ pub(super) fn emit(transfer: &mut Transfer, planned: &Planned) -> Option<RegionI
         blocks: Table::filled(skeleton.blocks.len(), Written::default()),
         constants: Vec::new(),
         regions: Table::filled(skeleton.constructs.len(), None),
-        family: names.find_map(Family::of_op).filter(|&family| family != Family::Index).unwrap_or(Family::Arith),
+        family: names
+            .find_map(Family::of_op)
+            .filter(|&family| family != Family::Index)
+            .unwrap_or(Family::Arith),
     };
     for &(val, value) in &imported.outside {
         emitter.define(val, emitter.transfer.values[value]);
     }
     for &block in &graph.flow.order {
         let data = &skeleton.blocks[block];
-        let is_entry = block == Skeleton::ENTRY || data.part_of.is_some_and(|c| skeleton.constructs[c].after != block);
+        let is_entry = block == Skeleton::ENTRY
+            || data.part_of.is_some_and(|c| skeleton.constructs[c].after != block);
         if is_entry || data.is_target {
             emitter.blocks[block].starts = Some(emitter.transfer.new.add_block());
         }
@@ -87,14 +96,22 @@ impl Emitter<'_, '_, '_, '_> {
     fn define(&mut self, val: Val, value: Value) {
         let graph = self.graph;
         let is_own = |&class: &Id| graph.leaf_value(class) == Some(val);
-        let is_outside = |&class: &Id| graph.terms.is_constant(class) && graph.skeleton.defining_block(val).is_none();
-        if let Some(class) = graph.known_class(val).filter(|class| is_own(class) || is_outside(class)) {
+        let is_outside = |&class: &Id| {
+            graph.terms.is_constant(class) && graph.skeleton.defining_block(val).is_none()
+        };
+        if let Some(class) =
+            graph.known_class(val).filter(|class| is_own(class) || is_outside(class))
+        {
             self.values[usize::from(class)] = Some(value);
         }
     }
 
     fn define_argument(&mut self, val: Val, value: Value) {
-        if self.graph.known_class(val).is_some_and(|class| self.graph.leaf_value(class) == Some(val)) {
+        if self
+            .graph
+            .known_class(val)
+            .is_some_and(|class| self.graph.leaf_value(class) == Some(val))
+        {
             self.define(val, value);
         }
     }
@@ -143,7 +160,12 @@ impl Emitter<'_, '_, '_, '_> {
         if let OpForm::Scalar(scalar) = terms.op_form(op)
             && !(flags | Flags::FAST).contains(scalar.flags)
         {
-            new.properties = scalar::with_flags(self.graph.cx(), new.name, new.properties, scalar.flags & (flags | Flags::FAST));
+            new.properties = scalar::with_flags(
+                self.graph.cx(),
+                new.name,
+                new.properties,
+                scalar.flags & (flags | Flags::FAST),
+            );
         }
         new
     }
@@ -152,9 +174,14 @@ impl Emitter<'_, '_, '_, '_> {
     fn pinned_op(&mut self, instr: InstrId) -> Option<Op> {
         let data = &self.graph.skeleton.instrs[instr];
         let mut op = self.blank_op(data.op, data.location, data.flags);
-        op.operands = data.operands.iter().map(|&val| self.value(val, data.location)).collect::<Option<_>>()?;
+        op.operands = data
+            .operands
+            .iter()
+            .map(|&val| self.value(val, data.location))
+            .collect::<Option<_>>()?;
         if let Some(captured) = data.has_regions.then(|| &self.imported.captures[&instr]) {
-            let values: Vec<Value> = op.operands.drain(op.operands.len() - captured.len()..).collect();
+            let values: Vec<Value> =
+                op.operands.drain(op.operands.len() - captured.len()..).collect();
             op.regions = self.transfer.regions_with(data.origin, captured, values);
         }
         Some(op)
@@ -174,12 +201,15 @@ impl Emitter<'_, '_, '_, '_> {
     fn write_exit(&mut self, block: Blk) -> Option<Option<OpId>> {
         let (graph, skeleton, cx) = (self.graph, &self.graph.skeleton, self.graph.cx());
         let data = &skeleton.blocks[block];
-        let location = data.terminator.map(|instr| skeleton.instrs[instr].location).unwrap_or_default();
+        let location =
+            data.terminator.map(|instr| skeleton.instrs[instr].location).unwrap_or_default();
         let mut op = match (data.exit, data.terminator) {
             (Exit::None, _) => return Some(None),
             (Exit::Fall, _) => {
                 let edge = &data.edges[0];
-                (graph.flow.predecessors(edge.to).len() == 1 && self.blocks[edge.to].starts.is_none()).then_some(())?;
+                (graph.flow.predecessors(edge.to).len() == 1
+                    && self.blocks[edge.to].starts.is_none())
+                .then_some(())?;
                 for (&arg, &val) in skeleton.blocks[edge.to].args.iter().zip(&edge.args) {
                     let value = self.value(val, location)?;
                     self.define_argument(arg, value);
@@ -190,16 +220,19 @@ impl Emitter<'_, '_, '_, '_> {
             (_, terminator) => self.pinned_op(terminator?)?,
         };
         let is_branch = matches!(data.exit, Exit::Jump | Exit::Branch | Exit::Opaque);
-        let edges = &data.edges[..if is_branch { data.edges.len() } else { data.edges.len().min(1) }];
+        let edges =
+            &data.edges[..if is_branch { data.edges.len() } else { data.edges.len().min(1) }];
         for &val in edges.iter().flat_map(|edge| &edge.args) {
             op.operands.push(self.value(val, location)?);
         }
         if is_branch {
-            op.successors = edges.iter().map(|edge| self.blocks[edge.to].starts).collect::<Option<_>>()?;
+            op.successors =
+                edges.iter().map(|edge| self.blocks[edge.to].starts).collect::<Option<_>>()?;
             op.properties = dialect::with_annotations(cx, op.properties, data.annotations);
         }
         if matches!(data.exit, Exit::Branch | Exit::Enter(_)) {
-            let sizes: SmallVec<[i64; 2]> = edges.iter().map(|edge| edge.args.len() as i64).collect();
+            let sizes: SmallVec<[i64; 2]> =
+                edges.iter().map(|edge| edge.args.len() as i64).collect();
             dialect::with_edge_sizes(cx, &mut op, &sizes);
         }
         Some(Some(match (data.exit, data.terminator) {
@@ -212,13 +245,18 @@ impl Emitter<'_, '_, '_, '_> {
     /// The op for a jump, which may take the place of a branch.
     fn jump_op(&self, terminator: Option<InstrId>, location: Location) -> Option<Op> {
         let cx = self.graph.cx();
-        let known = terminator.map(|instr| (&self.graph.shape(instr).role, self.graph.skeleton.instrs[instr].op));
+        let known = terminator
+            .map(|instr| (&self.graph.shape(instr).role, self.graph.skeleton.instrs[instr].op));
         let name = match known {
             Some((Role::Branch(branch), op)) if branch.selector == dialect::Selector::Always => {
                 return Some(self.blank_op(op, location, Flags::all()));
             }
             // A dialect whose facts are a user's has no other way to name its jump than to use it.
-            Some((Role::Branch(branch), op)) if cx.facts(self.graph.terms.op(op).name).role.is_none() => cx.intern_name(branch.jump),
+            Some((Role::Branch(branch), op))
+                if cx.facts(self.graph.terms.op(op).name).role.is_none() =>
+            {
+                cx.intern_name(branch.jump)
+            }
             _ => self.imported.jump?,
         };
         Some(Op::new(name, location))
@@ -264,7 +302,8 @@ impl Emitter<'_, '_, '_, '_> {
             let family = if node.operator().is_some() { node.family() } else { family };
             let (op, operands) = self.op_for(class, node, location, family)?;
             let open = stack.len();
-            let missing = operands.iter().rev().filter(|&&child| self.values[usize::from(child)].is_none());
+            let missing =
+                operands.iter().rev().filter(|&&child| self.values[usize::from(child)].is_none());
             stack.extend(missing.map(|&child| (child, location, family)));
             if stack.len() == open {
                 self.values[usize::from(class)] = Some(self.add_node(class, node, op, &operands)?);
@@ -274,13 +313,20 @@ impl Emitter<'_, '_, '_, '_> {
     }
 
     /// The op for a node, unless it is a result of another, and the classes of its operands.
-    fn op_for(&self, class: Id, node: Node, location: Location, family: Family) -> Option<(Option<Op>, SmallVec<[Id; 4]>)> {
+    fn op_for(
+        &self,
+        class: Id,
+        node: Node,
+        location: Location,
+        family: Family,
+    ) -> Option<(Option<Op>, SmallVec<[Id; 4]>)> {
         let (graph, terms, cx) = (self.graph, &self.graph.terms, self.graph.cx());
         let slot = &self.plan.slots[usize::from(class)];
         if let Some(instr) = slot.origin.filter(|_| slot.has_input_form) {
             let data = &graph.skeleton.instrs[instr];
             let flags = self.allowed.get(usize::from(class)).copied().unwrap_or_default();
-            let operands = data.operands.iter().map(|&val| graph.known_class(val)).collect::<Option<_>>()?;
+            let operands =
+                data.operands.iter().map(|&val| graph.known_class(val)).collect::<Option<_>>()?;
             return Some((Some(self.blank_op(data.op, location, flags)), operands));
         }
         let ty = terms.ty(terms.sort_of(class));
@@ -288,17 +334,25 @@ impl Emitter<'_, '_, '_, '_> {
             Kind::Leaf | Kind::Pack => return None,
             Kind::Result(_) => return Some((None, node.operands().into())),
             Kind::Opaque(op) => {
-                let operands = terms.all_operands(node).iter().map(|&child| terms.resolve(child)).collect();
+                let operands =
+                    terms.all_operands(node).iter().map(|&child| terms.resolve(child)).collect();
                 return Some((Some(self.blank_op(op, location, Flags::all())), operands));
             }
             // Any value refines poison, and not every tool has an op for it.
             Kind::Constant | Kind::Poison => {
-                let bits = terms.bits(class).or_else(|| terms.lane(node.sort()).width().map(Bits::zero))?;
-                let family = if family == Family::Index && ty != Type::INDEX { Family::Arith } else { family };
+                let bits = terms
+                    .bits(class)
+                    .or_else(|| terms.lane(node.sort()).width().map(Bits::zero))?;
+                let family = if family == Family::Index && ty != Type::INDEX {
+                    Family::Arith
+                } else {
+                    family
+                };
                 scalar::spell_constant(cx, family, &Constant::Bits(bits), ty)?
             }
             Kind::Scalar(operator) => {
-                let bits: SmallVec<[_; 3]> = node.operands().iter().map(|&child| terms.bits(child)).collect();
+                let bits: SmallVec<[_; 3]> =
+                    node.operands().iter().map(|&child| terms.bits(child)).collect();
                 let known: SmallVec<[_; 3]> = bits.iter().map(Option::as_ref).collect();
                 let from = terms.ty(terms.sort_of(node.operands()[0]));
                 scalar::spell(cx, family, operator, terms.flags(node.sort()), from, ty, &known)?
@@ -306,24 +360,35 @@ impl Emitter<'_, '_, '_, '_> {
         };
         let mut op = Op::new(spelled.name, location);
         (op.properties, op.attributes) = (spelled.properties, Attr::EMPTY);
-        let mut operands: SmallVec<[Id; 4]> = spelled.operands.iter().map(|&at| node.operands()[usize::from(at)]).collect();
+        let mut operands: SmallVec<[Id; 4]> =
+            spelled.operands.iter().map(|&at| node.operands()[usize::from(at)]).collect();
         if node.is_commutative() && operands.len() == 2 && terms.is_constant(operands[0]) {
             operands.swap(0, 1);
         }
         Some((Some(op), operands))
     }
 
-    fn add_node(&mut self, class: Id, node: Node, op: Option<Op>, operands: &[Id]) -> Option<Value> {
+    fn add_node(
+        &mut self,
+        class: Id,
+        node: Node,
+        op: Option<Op>,
+        operands: &[Id],
+    ) -> Option<Value> {
         let terms = &self.graph.terms;
         let mut values = operands.iter().map(|&child| self.values[usize::from(child)]);
         let mut op = match (op, node.kind()) {
             (Some(op), _) => op,
-            (None, Kind::Result(at)) => return Some(Value::new(values.next()??.index() + at as usize)),
+            (None, Kind::Result(at)) => {
+                return Some(Value::new(values.next()??.index() + at as usize));
+            }
             (None, _) => return None,
         };
         op.operands = values.collect::<Option<_>>()?;
         let id = match node.kind() {
-            Kind::Opaque(known) => self.transfer.new.add_op(op, terms.op(known).results.iter().copied()),
+            Kind::Opaque(known) => {
+                self.transfer.new.add_op(op, terms.op(known).results.iter().copied())
+            }
             _ => self.transfer.new.add_op(op, [terms.ty(terms.sort_of(class))]),
         };
         match terms.is_constant(class) {
@@ -337,7 +402,14 @@ impl Emitter<'_, '_, '_, '_> {
     fn assemble(mut self) -> Option<RegionId> {
         let (skeleton, new) = (&self.graph.skeleton, &mut self.transfer.new);
         let root = new.add_region();
-        let mut starts: Vec<Blk> = self.graph.flow.order.iter().copied().filter(|&block| self.blocks[block].starts.is_some()).collect();
+        let mut starts: Vec<Blk> = self
+            .graph
+            .flow
+            .order
+            .iter()
+            .copied()
+            .filter(|&block| self.blocks[block].starts.is_some())
+            .collect();
         starts.sort_by_key(|&block| skeleton.blocks[block].order);
         for start in starts {
             let mut ops = std::mem::take(&mut self.constants);
@@ -354,7 +426,9 @@ impl Emitter<'_, '_, '_, '_> {
             let block = self.blocks[start].starts?;
             new[block].ops = ops;
             if start == Skeleton::ENTRY || skeleton.blocks[start].is_target {
-                let region = skeleton.enclosing(start).map_or(Some(root), |construct| self.regions[construct])?;
+                let region = skeleton
+                    .enclosing(start)
+                    .map_or(Some(root), |construct| self.regions[construct])?;
                 new[region].blocks.push(block);
             }
         }

@@ -69,7 +69,10 @@ impl Analysis<'_, '_> {
             Source::Argument(_) | Source::Term => return self.clear(class),
             Source::Result(instr) => instr,
         };
-        let whole = match (node.kind(), self.graph.skeleton.instrs[instr].results().position(|own| own == val)) {
+        let whole = match (
+            node.kind(),
+            self.graph.skeleton.instrs[instr].results().position(|own| own == val),
+        ) {
             (Kind::Result(at), Some(own)) if at as usize == own => node.operands()[0],
             _ => class,
         };
@@ -78,7 +81,11 @@ impl Analysis<'_, '_> {
         }
         let data = &self.graph.skeleton.instrs[instr];
         self.allowed[usize::from(whole)] &= data.flags;
-        self.demands.extend(data.operands.iter().filter_map(|&operand| Some((operand, self.graph.known_class(operand)?))));
+        self.demands.extend(
+            data.operands
+                .iter()
+                .filter_map(|&operand| Some((operand, self.graph.known_class(operand)?))),
+        );
     }
 
     /// The values whose poison makes `val` poison.
@@ -93,7 +100,9 @@ impl Analysis<'_, '_> {
                     let data = &skeleton.instrs[instr];
                     let OpForm::Scalar(scalar) = terms.op_form(data.op) else { continue };
                     for (position, operand) in scalar.operands.iter().enumerate() {
-                        if let (Operand::Input(input), true) = (operand, scalar.operator.propagates_poison(position)) {
+                        if let (Operand::Input(input), true) =
+                            (operand, scalar.operator.propagates_poison(position))
+                        {
                             found.push(data.operands[usize::from(*input)]);
                         }
                     }

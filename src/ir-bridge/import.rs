@@ -6,9 +6,13 @@ use smallvec::SmallVec;
 use super::Measure;
 use crate::dialect::{self, Construct, Role, Selector};
 use crate::egraph::RegionGraph;
-use crate::egraph::skeleton::{self, Blk, ConstructId, Edge, Exit, InstrId, Skeleton, Source, State, Val};
+use crate::egraph::skeleton::{
+    self, Blk, ConstructId, Edge, Exit, InstrId, Skeleton, Source, State, Val,
+};
 use crate::egraph::terms::{Id, OpForm, OpaqueId, OpaqueOp};
-use crate::ir::{BlockId, Body, Effects, Entity, Op, OpId, OpName, RegionId, Regions, Table, Traits, Type, Value};
+use crate::ir::{
+    BlockId, Body, Effects, Op, OpId, OpName, RegionId, Regions, Table, Traits, Type, Value,
+};
 
 /// Constructs nested deeper than this are graphs of their own.
 const MAX_DEPTH: usize = 128;
@@ -60,10 +64,23 @@ struct Importer<'i, 'a> {
 
 /// Fills an empty graph from a region. `None` if the region is best left as it is; that includes
 /// one that `may_be_graph` and uses a value before its definition.
-pub(super) fn import(graph: &mut RegionGraph, body: &Body, region: RegionId, maps: &mut Maps, may_be_graph: bool) -> Option<Imported> {
+pub(super) fn import(
+    graph: &mut RegionGraph,
+    body: &Body,
+    region: RegionId,
+    maps: &mut Maps,
+    may_be_graph: bool,
+) -> Option<Imported> {
     maps.graph += 1;
-    let mut importer =
-        Importer { graph, body, maps, imported: Imported::default(), early: Vec::new(), depth: 0, is_unsupported: false };
+    let mut importer = Importer {
+        graph,
+        body,
+        maps,
+        imported: Imported::default(),
+        early: Vec::new(),
+        depth: 0,
+        is_unsupported: false,
+    };
     let entry = importer.declare_blocks(region, None)?;
     importer.fill_blocks(region, None);
     let is_out_of_order = importer.resolve_early_uses();
@@ -114,7 +131,8 @@ impl Importer<'_, '_> {
     /// A value from outside is a parameter, or a constant.
     fn add_outside(&mut self, value: Value) {
         let ty = self.body.type_of(value);
-        let op = self.body.defining_op(value).filter(|op| op.operands.is_empty() && !op.has_regions());
+        let op =
+            self.body.defining_op(value).filter(|op| op.operands.is_empty() && !op.has_regions());
         let constant = op.and_then(|op| {
             let op = self.intern(op);
             self.constant(op)
@@ -160,7 +178,8 @@ impl Importer<'_, '_> {
                 self.imported.arguments.push((val, value));
                 self.define(value, val);
             }
-            self.imported.measure.size += (self.body[block].arguments.len() + usize::from(at > 0)) as u64;
+            self.imported.measure.size +=
+                (self.body[block].arguments.len() + usize::from(at > 0)) as u64;
         }
         blocks.first().map(|&block| self.maps.blocks[block])
     }
@@ -174,10 +193,16 @@ impl Importer<'_, '_> {
                 let op = &body[id];
                 let interned = self.intern(op);
                 self.imported.measure.add_op(self.graph.terms.price(interned));
-                let may_end = |traits: Traits| traits.contains(Traits::TERMINATOR) || !traits.contains(Traits::KNOWN);
-                if at + 1 == ops.len() && (!op.successors.is_empty() || may_end(self.graph.cx().facts(op.name).traits)) {
+                let may_end = |traits: Traits| {
+                    traits.contains(Traits::TERMINATOR) || !traits.contains(Traits::KNOWN)
+                };
+                if at + 1 == ops.len()
+                    && (!op.successors.is_empty() || may_end(self.graph.cx().facts(op.name).traits))
+                {
                     self.add_exit(id, interned, current, within);
-                } else if let Some(after) = op.has_regions().then(|| self.add_construct(id, interned, current)).flatten() {
+                } else if let Some(after) =
+                    op.has_regions().then(|| self.add_construct(id, interned, current)).flatten()
+                {
                     current = after;
                 } else {
                     self.add_op(id, interned, current);
@@ -188,7 +213,14 @@ impl Importer<'_, '_> {
 
     /// Adds an op with its first `operands` operands, and with its results unless it is a construct.
     #[inline]
-    fn add_instr(&mut self, id: OpId, interned: OpaqueId, block: Blk, operands: usize, has_results: bool) -> InstrId {
+    fn add_instr(
+        &mut self,
+        id: OpId,
+        interned: OpaqueId,
+        block: Blk,
+        operands: usize,
+        has_results: bool,
+    ) -> InstrId {
         let op = &self.body[id];
         let vals = op.operands[..operands].iter().map(|&value| self.val(value)).collect();
         let results = op.results().take(if has_results { usize::MAX } else { 0 });
@@ -212,7 +244,8 @@ impl Importer<'_, '_> {
             skeleton.instrs[instr].results().for_each(|val| skeleton.vals[val].class = Some(class));
             return self.imported.constants.push((class, instr));
         }
-        self.is_unsupported |= !op.successors.is_empty() || matches!(self.graph.shape(instr).role, Role::Label);
+        self.is_unsupported |=
+            !op.successors.is_empty() || matches!(self.graph.shape(instr).role, Role::Label);
         self.graph.skeleton.blocks[block].instrs.push(instr);
     }
 
@@ -220,7 +253,11 @@ impl Importer<'_, '_> {
     /// that they capture.
     fn add_regions(&mut self, instr: InstrId, op: &Op) {
         let (cx, body) = (self.graph.cx(), self.body);
-        let mut effects = if matches!(op.regions, Regions::Isolated(_)) { Effects::all() } else { Effects::empty() };
+        let mut effects = if matches!(op.regions, Regions::Isolated(_)) {
+            Effects::all()
+        } else {
+            Effects::empty()
+        };
         let mut defined = AHashSet::new();
         let mut used = Vec::new();
         for inner in std::iter::once(op).chain(body.walk(op.inline_regions()).map(|id| &body[id])) {
@@ -228,7 +265,8 @@ impl Importer<'_, '_> {
             defined.extend(blocks.flat_map(|&block| &body[block].arguments).copied());
             let facts = cx.facts(inner.name);
             effects |= facts.effects;
-            let may_not_end = !inner.successors.is_empty() || facts.traits.intersects(Traits::LOOP | Traits::CONVERGENT);
+            let may_not_end = !inner.successors.is_empty()
+                || facts.traits.intersects(Traits::LOOP | Traits::CONVERGENT);
             effects |= if may_not_end { Effects::OTHER } else { Effects::empty() };
             if !std::ptr::eq(inner, op) {
                 defined.extend(inner.results());
@@ -239,14 +277,16 @@ impl Importer<'_, '_> {
         let vals: Vec<Val> = used.iter().map(|&value| self.val(value)).collect();
         let data = &mut self.graph.skeleton.instrs[instr];
         data.operands.extend(vals);
-        (data.state, data.has_regions, data.effects) = (State::Pinned, true, data.effects | effects);
+        (data.state, data.has_regions, data.effects) =
+            (State::Pinned, true, data.effects | effects);
         self.imported.captures.insert(instr, used);
     }
 
     fn add_exit(&mut self, id: OpId, interned: OpaqueId, block: Blk, within: Option<ConstructId>) {
         let (cx, op) = (self.graph.cx(), &self.body[id]);
         let shape = self.graph.shape_of(interned).clone();
-        let mut targets: SmallVec<[Blk; 2]> = op.successors.iter().map(|&to| self.maps.blocks[to]).collect();
+        let mut targets: SmallVec<[Blk; 2]> =
+            op.successors.iter().map(|&to| self.maps.blocks[to]).collect();
         let is_plain = !op.has_regions() && op.results().len() == 0;
         let mut exit = match (&shape.role, within, targets.len()) {
             _ if !is_plain => Exit::Opaque,
@@ -267,9 +307,14 @@ impl Importer<'_, '_> {
         let blocks = &self.graph.skeleton.blocks;
         let ports = |to: Blk| blocks[to].args.len() - blocks[to].fixed;
         let is_shared = matches!(exit, Exit::Yield(_));
-        let passed = targets.iter().take(if is_shared { 1 } else { usize::MAX }).map(|&to| ports(to)).sum();
+        let passed =
+            targets.iter().take(if is_shared { 1 } else { usize::MAX }).map(|&to| ports(to)).sum();
         let least_own = usize::from(exit == Exit::Branch);
-        let own = op.operands.len().checked_sub(passed).filter(|&own| own >= least_own && (own == 0 || exit != Exit::Jump));
+        let own = op
+            .operands
+            .len()
+            .checked_sub(passed)
+            .filter(|&own| own >= least_own && (own == 0 || exit != Exit::Jump));
         if own.is_none() {
             self.is_unsupported |= is_shared;
             exit = Exit::Opaque;
@@ -319,7 +364,9 @@ impl Importer<'_, '_> {
     /// The first of the blocks that one block of the input has been cut into.
     fn segment_start(&self, mut block: Blk) -> Blk {
         let skeleton = &self.graph.skeleton;
-        while let Some(construct) = skeleton.blocks[block].part_of.filter(|&c| skeleton.constructs[c].after == block) {
+        while let Some(construct) =
+            skeleton.blocks[block].part_of.filter(|&c| skeleton.constructs[c].after == block)
+        {
             block = skeleton.head(construct);
         }
         block
@@ -345,15 +392,19 @@ impl Importer<'_, '_> {
                     Selector::Condition => 2,
                     Selector::Always | Selector::Unknown => return None,
                 };
-                let is_omitted = |at: usize| at > 0 && results == 0 && body[regions[at]].blocks.is_empty();
+                let is_omitted =
+                    |at: usize| at > 0 && results == 0 && body[regions[at]].blocks.is_empty();
                 regions.len() == wanted
                     && op.operands.len() == 1
-                    && counts.enumerate().all(|(at, counts)| counts == Some((0, results)) || is_omitted(at))
+                    && counts
+                        .enumerate()
+                        .all(|(at, counts)| counts == Some((0, results)) || is_omitted(at))
             }
             &Construct::Counted { carried, .. } => {
                 let (arguments, yielded) = counts.next()??;
                 let fits = arguments > carried && yielded >= carried && results >= carried;
-                return (fits && regions.len() == 1 && op.operands.len() >= carried + 3).then_some(carried);
+                return (fits && regions.len() == 1 && op.operands.len() >= carried + 3)
+                    .then_some(carried);
             }
             Construct::While => {
                 let carried = op.operands.len();
@@ -361,7 +412,13 @@ impl Importer<'_, '_> {
                 return fits.then_some(carried);
             }
             Construct::Once { .. } => match regions {
-                [region] => op.operands.is_empty() && body[*region].blocks.first().is_some_and(|&b| body[b].arguments.is_empty()),
+                [region] => {
+                    op.operands.is_empty()
+                        && body[*region]
+                            .blocks
+                            .first()
+                            .is_some_and(|&b| body[b].arguments.is_empty())
+                }
                 _ => false,
             },
         };
@@ -380,19 +437,30 @@ impl Importer<'_, '_> {
         }
         let own = op.operands.len() - carried;
         let enter = self.add_instr(id, interned, head, own, false);
-        let initial: SmallVec<[Val; 4]> = op.operands[own..].iter().map(|&value| self.val(value)).collect();
+        let initial: SmallVec<[Val; 4]> =
+            op.operands[own..].iter().map(|&value| self.val(value)).collect();
         let skeleton = &mut self.graph.skeleton;
         skeleton.instrs[enter].state = State::Pinned;
         let (within, is_rigid) = (skeleton.blocks[head].within, skeleton.blocks[head].is_rigid);
         let after = skeleton.add_block(within);
         let entries = SmallVec::new();
-        let construct = skeleton.constructs.push(skeleton::Construct { enter, entries, after, within, rank: 0, is_dissolved: false });
+        let construct = skeleton.constructs.push(skeleton::Construct {
+            enter,
+            entries,
+            after,
+            within,
+            rank: 0,
+            is_dissolved: false,
+        });
         for value in op.results() {
             let val = self.graph.skeleton.add_argument(after, body.type_of(value));
             self.define(value, val);
         }
         let entries: SmallVec<[Blk; 2]> = (op.inline_regions().iter())
-            .map(|&region| self.declare_blocks(region, Some(construct)).unwrap_or_else(|| self.graph.skeleton.add_block(Some(construct))))
+            .map(|&region| {
+                self.declare_blocks(region, Some(construct))
+                    .unwrap_or_else(|| self.graph.skeleton.add_block(Some(construct)))
+            })
             .collect();
 
         let blocks = &mut self.graph.skeleton.blocks;
@@ -414,7 +482,8 @@ impl Importer<'_, '_> {
                 let own = &body[op.inline_regions()[0]].blocks;
                 for (at, &block) in own.iter().enumerate().filter(|_| rigid) {
                     let data = &mut blocks[self.maps.blocks[block]];
-                    (data.is_rigid, data.is_closed) = (true, at + 1 == own.len() || at == 0 && empty_entry);
+                    (data.is_rigid, data.is_closed) =
+                        (true, at + 1 == own.len() || at == 0 && empty_entry);
                 }
             }
         }

@@ -116,7 +116,9 @@ pub struct Outcome {
 pub fn optimize_body(job: &Job, body: &Body) -> Outcome {
     let (mut outcome, inner_changed) = transfer::run(job, body);
     // What an inner region no longer captures may now be dead.
-    if let Some(first) = outcome.body.as_ref().filter(|_| inner_changed && job.effort > Effort::Fast) {
+    if let Some(first) =
+        outcome.body.as_ref().filter(|_| inner_changed && job.effort > Effort::Fast)
+    {
         let (second, _) = transfer::run(&Job { observer: None, ..*job }, first);
         for (report, later) in outcome.reports.iter_mut().zip(&second.reports).take(1) {
             report.after = report.after.min(later.after);

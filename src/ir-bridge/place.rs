@@ -40,7 +40,9 @@ pub(super) fn whole_class(graph: &RegionGraph, instr: InstrId) -> Option<Id> {
 pub(super) fn has_form(graph: &mut RegionGraph, instr: InstrId, node: Node) -> bool {
     let data = &graph.skeleton.instrs[instr];
     let classes = data.operands.iter().map(|&val| graph.known_class(val));
-    let Some(classes) = classes.collect::<Option<smallvec::SmallVec<[Id; 4]>>>() else { return false };
+    let Some(classes) = classes.collect::<Option<smallvec::SmallVec<[Id; 4]>>>() else {
+        return false;
+    };
     match node.kind() {
         Kind::Opaque(op) if classes.len() > 3 => {
             let operands = graph.terms.all_operands(node);
@@ -63,8 +65,14 @@ impl Plan {
         }
         for &(val, _) in &imported.outside {
             let class = graph.known_class(val).filter(|&class| graph.terms.is_constant(class));
-            if class.is_some_and(|class| std::mem::take(&mut plan.slots[usize::from(class)].is_needed)) {
-                plan.measure = Measure { size: plan.measure.size - 1, ops: plan.measure.ops - 1, ..plan.measure };
+            if class
+                .is_some_and(|class| std::mem::take(&mut plan.slots[usize::from(class)].is_needed))
+            {
+                plan.measure = Measure {
+                    size: plan.measure.size - 1,
+                    ops: plan.measure.ops - 1,
+                    ..plan.measure
+                };
             }
         }
         plan.measure_skeleton(graph, imported);
@@ -88,7 +96,9 @@ impl Plan {
                 self.use_in(graph, root, block);
                 stack.push((root, false));
                 while let Some((class, is_last_visit)) = stack.pop() {
-                    if !is_last_visit && std::mem::replace(&mut self.slots[usize::from(class)].is_needed, true) {
+                    if !is_last_visit
+                        && std::mem::replace(&mut self.slots[usize::from(class)].is_needed, true)
+                    {
                         continue;
                     }
                     let node = choice.node(terms, class);
@@ -103,7 +113,11 @@ impl Plan {
                     };
                     for &child in node.operands() {
                         let from = self.slots[usize::from(child)].earliest?;
-                        earliest = if flow.position(from) > flow.position(earliest) { from } else { earliest };
+                        earliest = if flow.position(from) > flow.position(earliest) {
+                            from
+                        } else {
+                            earliest
+                        };
                     }
                     self.slots[usize::from(class)].earliest = Some(earliest);
                     order.push(class);
@@ -123,7 +137,9 @@ impl Plan {
             for at in 0..graph.skeleton.blocks[block].instrs.len() {
                 let instr = graph.skeleton.blocks[block].instrs[at];
                 let is_pure = graph.skeleton.instrs[instr].state != State::Pinned;
-                let Some(class) = is_pure.then(|| whole_class(graph, instr)).flatten() else { continue };
+                let Some(class) = is_pure.then(|| whole_class(graph, instr)).flatten() else {
+                    continue;
+                };
                 let slot = self.slots[usize::from(class)];
                 if slot.is_needed && !slot.has_input_form {
                     let has_input_form = has_form(graph, instr, choice.node(&graph.terms, class));
@@ -137,7 +153,9 @@ impl Plan {
     /// Fixes the home of a class whose users all have theirs.
     fn settle(&mut self, graph: &RegionGraph, choice: &Choice, class: Id) {
         let (skeleton, flow) = (&graph.skeleton, &graph.flow);
-        let Slot { home: Some(mut home), earliest: Some(earliest), origin, .. } = self.slots[usize::from(class)] else {
+        let Slot { home: Some(mut home), earliest: Some(earliest), origin, .. } =
+            self.slots[usize::from(class)]
+        else {
             return;
         };
         let node = choice.node(&graph.terms, class);
@@ -152,10 +170,12 @@ impl Plan {
                 let cost = choice.node_id(class).and_then(|id| graph.terms.cost(id));
                 self.measure.add_op(cost.unwrap_or(0));
                 let before = origin.map(|instr| skeleton.instrs[instr].block);
-                let is_above = |&from: &Blk| flow.dominates(from, home) && flow.dominates(earliest, from);
+                let is_above =
+                    |&from: &Blk| flow.dominates(from, home) && flow.dominates(earliest, from);
                 home = before.filter(is_above).unwrap_or(home);
                 home = highest_useful(graph, home, earliest);
-                self.hoists |= before.is_some_and(|from| flow.loop_depth(home) < flow.loop_depth(from));
+                self.hoists |=
+                    before.is_some_and(|from| flow.loop_depth(home) < flow.loop_depth(from));
             }
         }
         self.slots[usize::from(class)].home = Some(home);
@@ -168,15 +188,18 @@ impl Plan {
         let (skeleton, terms) = (&graph.skeleton, &graph.terms);
         for &block in &graph.flow.order {
             let data = &skeleton.blocks[block];
-            let terminator = data.terminator.filter(|_| data.exit != Exit::Fall && !is_omitted(graph, block));
+            let terminator =
+                data.terminator.filter(|_| data.exit != Exit::Fall && !is_omitted(graph, block));
             for instr in skeleton.pinned(block).chain(terminator) {
                 self.measure.add_op(terms.price(skeleton.instrs[instr].op));
             }
             if data.exit == Exit::Jump && data.terminator.is_none() {
                 self.measure.add_op(1);
             }
-            let is_start = data.is_target || data.part_of.is_some_and(|c| skeleton.constructs[c].after != block);
-            let parameters = imported.arguments.iter().take_while(|entry| data.args.contains(&entry.0));
+            let is_start = data.is_target
+                || data.part_of.is_some_and(|c| skeleton.constructs[c].after != block);
+            let parameters =
+                imported.arguments.iter().take_while(|entry| data.args.contains(&entry.0));
             self.measure.size += match block {
                 Skeleton::ENTRY => parameters.count(),
                 _ if is_start => data.args.len() + usize::from(data.is_target),
@@ -191,7 +214,8 @@ pub(super) fn is_omitted(graph: &RegionGraph, block: Blk) -> bool {
     let data = &graph.skeleton.blocks[block];
     let Exit::Yield(construct) = data.exit else { return false };
     graph.skeleton.constructs[construct].entries.get(1) == Some(&block)
-        && graph.selector(graph.skeleton.head(construct)) == Some(&crate::dialect::Selector::Condition)
+        && graph.selector(graph.skeleton.head(construct))
+            == Some(&crate::dialect::Selector::Condition)
         && data.instrs.is_empty()
         && data.edges.iter().all(|edge| edge.args.is_empty())
 }
@@ -202,12 +226,16 @@ fn highest_useful(graph: &RegionGraph, mut home: Blk, earliest: Blk) -> Blk {
     let mut block = home;
     loop {
         // A result of a terminator is not there yet at the end of its block.
-        let is_open = !blocks[block].is_closed && (block == home || blocks[block].exit != Exit::Opaque);
+        let is_open =
+            !blocks[block].is_closed && (block == home || blocks[block].exit != Exit::Opaque);
         if is_open && (blocks[home].is_closed || flow.loop_depth(block) < flow.loop_depth(home)) {
             home = block;
         }
         let from = if blocks[block].is_closed { Some(block) } else { flow.loop_header(block) };
-        match from.and_then(|from| flow.dominator(from)).filter(|&above| flow.dominates(earliest, above)) {
+        match from
+            .and_then(|from| flow.dominator(from))
+            .filter(|&above| flow.dominates(earliest, above))
+        {
             Some(above) => block = above,
             None => return home,
         }

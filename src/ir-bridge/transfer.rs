@@ -45,7 +45,8 @@ pub(super) fn run(job: &Job, old: &Body) -> (Outcome, bool) {
     let has_inner = old.roots.len() > 1 || old.walk(&old.roots).any(|op| is_inner(&old[op]));
     let holds_values = old.value_count() > 0 || old.block_count() > 1;
     for &root in old.roots.iter().filter(|_| holds_values || has_inner) {
-        let region = transfer.optimize(root, true).or_else(|| has_inner.then(|| transfer.copy(root)));
+        let region =
+            transfer.optimize(root, true).or_else(|| has_inner.then(|| transfer.copy(root)));
         transfer.new.roots.extend(region);
     }
     let Transfer { new, reports, summary, has_changed: [root, inner], .. } = transfer;
@@ -81,13 +82,17 @@ impl<'j> Transfer<'_, 'j> {
         let old = self.old;
         let Regions::Inline(regions) = &old[op].regions else { return old[op].regions.clone() };
         let traits = self.job.cx.facts(old[op].name).traits;
-        let may_be_graph = !traits.contains(Traits::KNOWN) || traits.contains(Traits::GRAPH_REGIONS);
+        let may_be_graph =
+            !traits.contains(Traits::KNOWN) || traits.contains(Traits::GRAPH_REGIONS);
         self.depth += 1;
         let regions = regions.iter().map(|&region| {
             // An op that holds just one other often exists to say something about it.
             let is_wrapper = matches!(old[region].blocks[..], [block] if old[block].ops.len() <= 2);
             let is_free = !is_wrapper && self.depth <= MAX_DEPTH && !self.is_construct(op);
-            is_free.then(|| self.optimize(region, may_be_graph)).flatten().unwrap_or_else(|| self.copy(region))
+            is_free
+                .then(|| self.optimize(region, may_be_graph))
+                .flatten()
+                .unwrap_or_else(|| self.copy(region))
         });
         let regions = Regions::Inline(regions.collect());
         self.depth -= 1;
@@ -120,12 +125,18 @@ impl<'j> Transfer<'_, 'j> {
             self.new[copy].blocks.push(new);
             self.blocks[block] = new;
             for &value in &old[block].arguments {
-                self.values[value] = self.new.add_argument(new, old.type_of(value), old.location_of(value));
+                self.values[value] =
+                    self.new.add_argument(new, old.type_of(value), old.location_of(value));
             }
             for &op in &old[block].ops {
-                let id = self.new.add_op(old[op].clone(), old[op].results().map(|value| old.type_of(value)));
+                let id = self
+                    .new
+                    .add_op(old[op].clone(), old[op].results().map(|value| old.type_of(value)));
                 self.new[new].ops.push(id);
-                old[op].results().zip(self.new[id].results()).for_each(|(from, to)| self.values[from] = to);
+                old[op]
+                    .results()
+                    .zip(self.new[id].results())
+                    .for_each(|(from, to)| self.values[from] = to);
             }
         }
         for &block in &old[region].blocks {
@@ -141,12 +152,19 @@ impl<'j> Transfer<'_, 'j> {
         copy
     }
 
-    fn build<'g>(&mut self, region: RegionId, may_be_graph: bool, rewriter: &'g dyn Rewriter, built_in: bool) -> Option<(RegionGraph<'g>, Imported)>
+    fn build<'g>(
+        &mut self,
+        region: RegionId,
+        may_be_graph: bool,
+        rewriter: &'g dyn Rewriter,
+        built_in: bool,
+    ) -> Option<(RegionGraph<'g>, Imported)>
     where
         'j: 'g,
     {
         let Job { cx, cost, effort, trace, target, symbols, .. } = *self.job;
-        let setting = Setting { cx, rewriter, cost, effort, built_in, index_bits: target.index_bits, trace };
+        let setting =
+            Setting { cx, rewriter, cost, effort, built_in, index_bits: target.index_bits, trace };
         let mut graph = RegionGraph::new(setting, target, symbols);
         let imported = import(&mut graph, self.old, region, &mut self.maps, may_be_graph)?;
         Some((graph, imported))
@@ -155,19 +173,27 @@ impl<'j> Transfer<'_, 'j> {
     /// Writes a better form of a region, if it finds one.
     fn optimize(&mut self, region: RegionId, may_be_graph: bool) -> Option<RegionId> {
         let (job, old) = (self.job, self.old);
-        let observe = |stage: Stage, graph: &RegionGraph| job.observer.iter().for_each(|o| o.observe(stage, graph, old));
+        let observe = |stage: Stage, graph: &RegionGraph| {
+            job.observer.iter().for_each(|o| o.observe(stage, graph, old))
+        };
         if job.observer.is_some_and(|observer| observer.wants_built()) {
             let (mut graph, _) = self.build(region, may_be_graph, &NoRules, false)?;
             graph.class_values();
             observe(Stage::Built, &graph);
         }
         let mut clock = job.trace.then(Instant::now);
-        let mut lap = || clock.as_mut().map(|start| std::mem::replace(start, Instant::now()).elapsed()).unwrap_or_default();
+        let mut lap = || {
+            clock
+                .as_mut()
+                .map(|start| std::mem::replace(start, Instant::now()).elapsed())
+                .unwrap_or_default()
+        };
         let rewriter = (job.rewriter)();
         let (mut graph, imported) = self.build(region, may_be_graph, &*rewriter, job.built_in)?;
         let to_build = lap();
 
-        let budget = job.budget.unwrap_or_else(|| Budget::new(job.effort, imported.measure.ops as usize));
+        let budget =
+            job.budget.unwrap_or_else(|| Budget::new(job.effort, imported.measure.ops as usize));
         let mut round = 0;
         let (stop, rounds) = graph.saturate(budget, &mut |graph| {
             round += 1;
@@ -176,7 +202,13 @@ impl<'j> Transfer<'_, 'j> {
         });
         let report = self.reports.len();
         self.reports.push(Report {
-            location: graph.skeleton.instrs.rows().first().map(|instr| instr.location).unwrap_or_default(),
+            location: graph
+                .skeleton
+                .instrs
+                .rows()
+                .first()
+                .map(|instr| instr.location)
+                .unwrap_or_default(),
             before: imported.measure,
             after: imported.measure,
             nodes: graph.terms.node_count(),
@@ -202,12 +234,19 @@ impl<'j> Transfer<'_, 'j> {
         }
         let allowed = flags::allowed_flags(&mut graph, &choice);
         let plan = Plan::new(&mut graph, &choice, &imported)?;
-        let is_kept = plan.measure < imported.measure || plan.measure == imported.measure && plan.hoists;
+        let is_kept =
+            plan.measure < imported.measure || plan.measure == imported.measure && plan.hoists;
         observe(Stage::Placed { choice: &choice, is_kept }, &graph);
         self.reports[report].is_optimal = choice.is_optimal;
         self.reports[report].times[2] = lap();
         is_kept.then_some(())?;
-        let planned = Planned { graph: &graph, choice: &choice, plan: &plan, imported: &imported, allowed: &allowed };
+        let planned = Planned {
+            graph: &graph,
+            choice: &choice,
+            plan: &plan,
+            imported: &imported,
+            allowed: &allowed,
+        };
         let new = emit(self, &planned)?;
         self.reports[report].after = plan.measure;
         self.has_changed[self.depth.min(1)] = true;
@@ -217,13 +256,17 @@ impl<'j> Transfer<'_, 'j> {
     /// The rules that led to two constants in one class, from another run with a trace.
     fn wrong_rules(&mut self, region: RegionId, budget: Budget) -> Vec<Cause> {
         let rewriter = (self.job.rewriter)();
-        let Some((mut graph, _)) = self.build(region, false, &*rewriter, self.job.built_in) else { return Vec::new() };
+        let Some((mut graph, _)) = self.build(region, false, &*rewriter, self.job.built_in) else {
+            return Vec::new();
+        };
         graph.terms.setting.trace = true;
         graph.saturate(budget, &mut |_| true);
         let terms = &graph.terms;
         let culprits = terms.contradiction().map(|(a, b)| [a, b].map(|class| terms.resolve(class)));
-        let touches = |class| culprits.is_some_and(|culprits| culprits.contains(&terms.resolve(class)));
-        let steps = terms.steps().iter().filter(|step| touches(step.source) || touches(step.target));
+        let touches =
+            |class| culprits.is_some_and(|culprits| culprits.contains(&terms.resolve(class)));
+        let steps =
+            terms.steps().iter().filter(|step| touches(step.source) || touches(step.target));
         let mut rules: Vec<Cause> = steps.map(|step| step.cause).collect();
         rules.sort_unstable();
         rules.dedup();
@@ -233,7 +276,9 @@ impl<'j> Transfer<'_, 'j> {
 
 fn fired(graph: &RegionGraph) -> Vec<(Cause, usize)> {
     let steps = graph.terms.steps().iter().map(|step| step.cause);
-    let is_event = |cause: &Cause| matches!(cause, Cause::Engine(_)) && graph.events.iter().any(|event| event.rule == *cause);
+    let is_event = |cause: &Cause| {
+        matches!(cause, Cause::Engine(_)) && graph.events.iter().any(|event| event.rule == *cause)
+    };
     let mut counts = std::collections::BTreeMap::new();
     steps.for_each(|cause| *counts.entry(cause).or_default() += 1);
     counts.retain(|cause, _| !is_event(cause));

@@ -10,8 +10,13 @@ impl Meaning for Fir {
     fn role(&self, name: &str, op: &Signature) -> Role {
         let family = Family::Arith;
         match name {
-            "fir.if" => Role::Construct(Construct::Choice { selector: Selector::Condition, family }),
-            "fir.do_loop" => counted(op, if op.attr("finalValue").is_some() { Trips::Unknown } else { Trips::Through }),
+            "fir.if" => {
+                Role::Construct(Construct::Choice { selector: Selector::Condition, family })
+            }
+            "fir.do_loop" => counted(
+                op,
+                if op.attr("finalValue").is_some() { Trips::Unknown } else { Trips::Through },
+            ),
             "fir.iterate_while" => counted(op, Trips::Unknown),
             "fir.result" => Role::Yield,
             "fir.unreachable" => Role::Unreachable,

@@ -8,8 +8,9 @@ pub(super) struct Spirv;
 
 impl Meaning for Spirv {
     fn role(&self, name: &str, op: &Signature) -> Role {
-        let branch =
-            |selector| Role::Branch(Branch { selector, jump: "spirv.Branch", family: Family::Spirv });
+        let branch = |selector| {
+            Role::Branch(Branch { selector, jump: "spirv.Branch", family: Family::Spirv })
+        };
         let once = |empty_entry| Role::Construct(Construct::Once { rigid: true, empty_entry });
         match name {
             "spirv.Branch" => branch(Selector::Always),
@@ -21,9 +22,9 @@ impl Meaning for Spirv {
             "spirv.Return" | "spirv.ReturnValue" => Role::Return,
             "spirv.Unreachable" => Role::Unreachable,
             // The callee may hold a barrier.
-            "spirv.FunctionCall" => {
-                op.attr("callee").map_or(Role::None, |callee| Role::Call { callee, convergent: true })
-            }
+            "spirv.FunctionCall" => op
+                .attr("callee")
+                .map_or(Role::None, |callee| Role::Call { callee, convergent: true }),
             _ => Role::None,
         }
     }

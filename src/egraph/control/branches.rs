@@ -49,7 +49,9 @@ impl RegionGraph<'_> {
         }
         for position in 0..self.flow.order.len() {
             let block = self.flow.order[position];
-            while !self.skeleton.blocks[block].is_removed && self.join_successor(block, &counts, usize::MAX) {}
+            while !self.skeleton.blocks[block].is_removed
+                && self.join_successor(block, &counts, usize::MAX)
+            {}
         }
     }
 
@@ -65,7 +67,8 @@ impl RegionGraph<'_> {
         if counts[next] != 1 || next == block || !is_free || target.instrs.len() > longest {
             return false;
         }
-        let passed: SmallVec<[(Val, Val); 4]> = target.args.iter().copied().zip(edge.args.iter().copied()).collect();
+        let passed: SmallVec<[(Val, Val); 4]> =
+            target.args.iter().copied().zip(edge.args.iter().copied()).collect();
         for (arg, by) in passed {
             if self.skeleton.vals[arg].source == Source::Argument(next) {
                 self.replace_value(arg, by, JOIN);
@@ -127,19 +130,30 @@ impl RegionGraph<'_> {
         }
         let passed = |&val: &Val| {
             let class = self.known_class(val)?;
-            match self.leaf_value(class).and_then(|leaf| over.args.iter().position(|&arg| arg == leaf)) {
+            match self
+                .leaf_value(class)
+                .and_then(|leaf| over.args.iter().position(|&arg| arg == leaf))
+            {
                 Some(port) => first.args.get(port).copied(),
                 None if over.args.is_empty() => Some(val),
                 None => (self.earliest_block(class)? != first.to).then_some(val),
             }
         };
-        Some(Edge { to: second.to, args: second.args.iter().map(passed).collect::<Option<_>>()?, is_dead: false })
+        Some(Edge {
+            to: second.to,
+            args: second.args.iter().map(passed).collect::<Option<_>>()?,
+            is_dead: false,
+        })
     }
 
     /// Whether a block has no effect, and so little work that it may as well always be done.
     pub(super) fn is_cheap_arm(&mut self, block: Blk, family: Family, condition: Val) -> bool {
         let data = &self.skeleton.blocks[block];
-        if !data.args.is_empty() || data.is_rigid || data.annotations != Attr::EMPTY || self.has_effects(block) {
+        if !data.args.is_empty()
+            || data.is_rigid
+            || data.annotations != Attr::EMPTY
+            || self.has_effects(block)
+        {
             return false;
         }
         let work = data.work;
@@ -150,7 +164,10 @@ impl RegionGraph<'_> {
 
     fn flatten_branch(&mut self, block: Blk, counts: &mut Counts) {
         let data = &self.skeleton.blocks[block];
-        let Some(Role::Branch(branch)) = data.terminator.map(|instr| &self.shape(instr).role) else { return };
+        let Some(Role::Branch(branch)) = data.terminator.map(|instr| &self.shape(instr).role)
+        else {
+            return;
+        };
         let (family, is_two_way) = (branch.family, branch.selector == Selector::Condition);
         let mut edges = data.edges.clone();
         let mut arms: SmallVec<[Blk; 2]> = SmallVec::new();
@@ -158,14 +175,20 @@ impl RegionGraph<'_> {
             let condition = self.skeleton.exit_operands(block)[0];
             let past = [0, 1].map(|at| {
                 let arm = edges[at].to;
-                let is_arm = counts[arm] == 1 && self.skeleton.blocks[arm].exit == Exit::Jump && arm != block;
-                (is_arm && self.is_cheap_arm(arm, family, condition)).then(|| self.skeleton.blocks[arm].edges[0].clone())
+                let is_arm = counts[arm] == 1
+                    && self.skeleton.blocks[arm].exit == Exit::Jump
+                    && arm != block;
+                (is_arm && self.is_cheap_arm(arm, family, condition))
+                    .then(|| self.skeleton.blocks[arm].edges[0].clone())
             });
             for at in 0..2 {
                 let meets = |edge: &Edge| {
-                    edge.to == edges[1 - at].to || past[1 - at].as_ref().is_some_and(|other| other.to == edge.to)
+                    edge.to == edges[1 - at].to
+                        || past[1 - at].as_ref().is_some_and(|other| other.to == edge.to)
                 };
-                if let Some(edge) = past[at].clone().filter(|edge| edges[0].to != edges[1].to && meets(edge)) {
+                if let Some(edge) =
+                    past[at].clone().filter(|edge| edges[0].to != edges[1].to && meets(edge))
+                {
                     arms.push(std::mem::replace(&mut edges[at], edge).to);
                 }
             }
@@ -176,7 +199,11 @@ impl RegionGraph<'_> {
         }
         // Each arm loses a jump, and a target with no other way in is joined.
         let saved = arms.len() + usize::from(counts[to] as usize == edges.len());
-        let Some(args) = self.unite_edges(block, &edges, is_two_way.then_some(family), saved, &arms) else { return };
+        let Some(args) =
+            self.unite_edges(block, &edges, is_two_way.then_some(family), saved, &arms)
+        else {
+            return;
+        };
         for &arm in &arms {
             (self.skeleton.blocks[arm].is_removed, counts[arm]) = (true, 0);
         }
@@ -186,19 +213,25 @@ impl RegionGraph<'_> {
 
     fn flatten_construct(&mut self, block: Blk, construct: ConstructId, counts: &mut Counts) {
         let data = self.skeleton.constructs[construct].clone();
-        let Role::Construct(Construct::Choice { selector: Selector::Condition, family }) = self.shape(data.enter).role else {
+        let Role::Construct(Construct::Choice { selector: Selector::Condition, family }) =
+            self.shape(data.enter).role
+        else {
             return;
         };
         let condition = self.skeleton.exit_operands(block)[0];
         let mut edges = Vec::new();
         for &arm in &data.entries {
-            if self.skeleton.blocks[arm].exit != Exit::Yield(construct) || !self.is_cheap_arm(arm, family, condition) {
+            if self.skeleton.blocks[arm].exit != Exit::Yield(construct)
+                || !self.is_cheap_arm(arm, family, condition)
+            {
                 return;
             }
             edges.push(self.skeleton.blocks[arm].edges[0].clone());
         }
         // The op and its two yields go.
-        let Some(args) = self.unite_edges(block, &edges, Some(family), 3, &data.entries) else { return };
+        let Some(args) = self.unite_edges(block, &edges, Some(family), 3, &data.entries) else {
+            return;
+        };
         for &arm in &data.entries {
             self.skeleton.blocks[arm].is_removed = true;
         }
@@ -226,11 +259,13 @@ impl RegionGraph<'_> {
             if edges.iter().all(|edge| self.known_class(edge.args[port]) == Some(class)) {
                 continue;
             }
-            let vals = [self.skeleton.exit_operands(block)[0], edges[0].args[port], edges[1].args[port]];
+            let vals =
+                [self.skeleton.exit_operands(block)[0], edges[0].args[port], edges[1].args[port]];
             let ty = self.skeleton.vals[vals[1]].ty;
             let is_shaped = self.terms.is_shaped(self.terms.sort_of(class));
             let operator = if is_shaped { Operator::SelectAll } else { Operator::Select };
-            let spelled = scalar::spell(cx, family?, operator, Flags::empty(), Type::I1, ty, &[None; 3]);
+            let spelled =
+                scalar::spell(cx, family?, operator, Flags::empty(), Type::I1, ty, &[None; 3]);
             let spelled = spelled.filter(|_| dialect::may_select(cx, self.target, ty))?;
             let (op, operands) = self.intern_spelled(&spelled, &vals, ty);
             let classes: SmallVec<[_; 3]> = operands.iter().map(|&val| self.class(val)).collect();
@@ -249,7 +284,8 @@ impl RegionGraph<'_> {
         }
         let mut args = edges[0].args.clone();
         for port in (0..args.len()).filter(|&port| selects.iter().all(|select| select.0 != port)) {
-            args[port] = edges[1..].iter().fold(args[port], |all, edge| self.either(all, edge.args[port]));
+            args[port] =
+                edges[1..].iter().fold(args[port], |all, edge| self.either(all, edge.args[port]));
         }
         let place = &self.skeleton.instrs[terminator];
         let place = (place.origin, place.location, block);

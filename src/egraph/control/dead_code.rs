@@ -88,7 +88,8 @@ impl Liveness<'_, '_> {
 
     fn need_construct(&mut self, mut next: Option<ConstructId>) {
         let skeleton = &self.graph.skeleton;
-        while let Some(construct) = next.filter(|construct| !self.constructs.put(construct.index())) {
+        while let Some(construct) = next.filter(|construct| !self.constructs.put(construct.index()))
+        {
             self.need_operands(skeleton.constructs[construct].enter);
             for instr in std::mem::take(&mut self.yields[construct]) {
                 self.need_operands(instr);
@@ -119,7 +120,9 @@ impl Liveness<'_, '_> {
             if self.classes.put(class.into()) {
                 continue;
             }
-            let node = terms.node(chosen.and_then(|chosen| chosen(class)).unwrap_or_else(|| terms.form_id(class)));
+            let node = terms.node(
+                chosen.and_then(|chosen| chosen(class)).unwrap_or_else(|| terms.form_id(class)),
+            );
             if node.kind() == Kind::Leaf {
                 match skeleton.vals.get(Val(node.owner())).map(|data| data.source) {
                     Some(Source::Argument(block)) => self.need_argument(Val(node.owner()), block),
@@ -148,7 +151,8 @@ impl RegionGraph<'_> {
 
     /// Whether a construct ends if the ops and the branches in it do.
     pub(in crate::egraph) fn always_ends(&self, construct: ConstructId) -> bool {
-        self.shape(self.skeleton.constructs[construct].enter).role != Role::Construct(Construct::While)
+        self.shape(self.skeleton.constructs[construct].enter).role
+            != Role::Construct(Construct::While)
     }
 
     /// Removes the ops, arguments and constructs that nothing needs, through any form of a class or
@@ -169,7 +173,8 @@ impl RegionGraph<'_> {
         live.propagate(chosen);
         let Liveness { classes, arguments, instrs, constructs, .. } = live;
 
-        let mut first_needed = vec![None; if self.flow.order.len() > 1 { classes.len() } else { 0 }];
+        let mut first_needed =
+            vec![None; if self.flow.order.len() > 1 { classes.len() } else { 0 }];
         for position in 0..self.flow.order.len() {
             let block = self.flow.order[position];
             let mut list = std::mem::take(&mut self.skeleton.blocks[block].instrs);
@@ -177,7 +182,9 @@ impl RegionGraph<'_> {
             list.retain(|&instr| match self.skeleton.instrs[instr].state {
                 State::Removed => false,
                 State::Pinned => instrs.contains(instr.index()) || self.remove_pinned(instr),
-                State::Floating | State::Replaced => self.keep_pure(instr, &classes, &mut first_needed),
+                State::Floating | State::Replaced => {
+                    self.keep_pure(instr, &classes, &mut first_needed)
+                }
             });
             self.skeleton.blocks[block].instrs = list;
             self.remove_dead_arguments(block, &arguments);
@@ -203,7 +210,12 @@ impl RegionGraph<'_> {
     }
 
     /// Whether a pure op's class is needed. If no block above has needed it, that is work here.
-    fn keep_pure(&mut self, instr: InstrId, classes: &FixedBitSet, first_needed: &mut [Option<Blk>]) -> bool {
+    fn keep_pure(
+        &mut self,
+        instr: InstrId,
+        classes: &FixedBitSet,
+        first_needed: &mut [Option<Blk>],
+    ) -> bool {
         let (terms, data) = (&self.terms, &self.skeleton.instrs[instr]);
         let block = data.block;
         let is_forwarded = data.node.is_some_and(|id| terms.resolve(id) != terms.find(id));
@@ -235,8 +247,10 @@ impl RegionGraph<'_> {
             return;
         }
         let both: SmallVec<[Blk; 2]> = std::iter::once(block).chain(data.twin).collect();
-        let ports = |block: Blk| &self.skeleton.blocks[block].args[self.skeleton.blocks[block].fixed..];
-        let is_kept = |port: usize| both.iter().any(|&block| live.contains(ports(block)[port].index()));
+        let ports =
+            |block: Blk| &self.skeleton.blocks[block].args[self.skeleton.blocks[block].fixed..];
+        let is_kept =
+            |port: usize| both.iter().any(|&block| live.contains(ports(block)[port].index()));
         let kept: SmallVec<[bool; 16]> = (0..ports(block).len()).map(is_kept).collect();
         if !kept.contains(&false) {
             return;
@@ -260,7 +274,11 @@ impl RegionGraph<'_> {
             }
             if was_unused {
                 let from = self.flow.predecessors(block).first().map(|at| at.from);
-                self.note(DEAD_ARGUMENT, from.and_then(|from| self.skeleton.blocks[from].terminator), None);
+                self.note(
+                    DEAD_ARGUMENT,
+                    from.and_then(|from| self.skeleton.blocks[from].terminator),
+                    None,
+                );
                 self.needs_sweep |= self.memory.has_objects();
             }
         }

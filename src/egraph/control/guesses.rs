@@ -116,14 +116,18 @@ impl RegionGraph<'_> {
                 guesses.push((block, (0..data.args.len() - data.fixed).map(guess).collect()));
             }
         }
-        if self.narrow_guesses::<Samples>(&mut guesses) && self.narrow_guesses::<Substitution>(&mut guesses) {
+        if self.narrow_guesses::<Samples>(&mut guesses)
+            && self.narrow_guesses::<Substitution>(&mut guesses)
+        {
             self.commit_guesses(&guesses);
         }
     }
 
     /// Whether a block can be reached along an edge that a pass only takes after it.
     fn has_side_entry(&self, block: Blk) -> bool {
-        let is_side = |&at: &EdgeRef| self.flow.retreats(at.from, block) && !self.flow.closes_loop(&self.skeleton, at);
+        let is_side = |&at: &EdgeRef| {
+            self.flow.retreats(at.from, block) && !self.flow.closes_loop(&self.skeleton, at)
+        };
         self.flow.predecessors(block).iter().any(is_side)
     }
 
@@ -148,7 +152,12 @@ impl RegionGraph<'_> {
     }
 
     /// What each of `edges` passes to a port.
-    fn passed<V: Values>(&mut self, values: &mut V, edges: &[EdgeRef], port: usize) -> Option<SmallVec<[V::Value; 2]>> {
+    fn passed<V: Values>(
+        &mut self,
+        values: &mut V,
+        edges: &[EdgeRef],
+        port: usize,
+    ) -> Option<SmallVec<[V::Value; 2]>> {
         let value = |&at: &EdgeRef| {
             let class = self.known_class(self.skeleton.edge(at).args[port])?;
             values.of(&mut self.terms, class)
@@ -158,7 +167,8 @@ impl RegionGraph<'_> {
     }
 
     fn open_edges(&self, taken: &Table<Blk, Taken>, block: Blk) -> SmallVec<[EdgeRef; 4]> {
-        let is_open = |at: &&EdgeRef| [Taken::All, Taken::One(at.index as usize)].contains(&taken[at.from]);
+        let is_open =
+            |at: &&EdgeRef| [Taken::All, Taken::One(at.index as usize)].contains(&taken[at.from]);
         self.flow.predecessors(block).iter().filter(is_open).copied().collect()
     }
 
@@ -194,7 +204,13 @@ impl RegionGraph<'_> {
     }
 
     /// Keeps of a block's guesses what the values on its edges bear out.
-    fn revise<V: Values>(&mut self, block: Blk, guesses: &mut [Guess], edges: &[EdgeRef], values: &mut V) -> Option<()> {
+    fn revise<V: Values>(
+        &mut self,
+        block: Blk,
+        guesses: &mut [Guess],
+        edges: &[EdgeRef],
+        values: &mut V,
+    ) -> Option<()> {
         let mut is_involved = vec![false; guesses.len()];
         for (port, guess) in claims(guesses) {
             is_involved[port] = true;
@@ -219,7 +235,13 @@ impl RegionGraph<'_> {
         Some(())
     }
 
-    fn bind_arguments<V: Values>(&mut self, block: Blk, edges: &[EdgeRef], guesses: Option<&[Guess]>, values: &mut V) -> Option<()> {
+    fn bind_arguments<V: Values>(
+        &mut self,
+        block: Blk,
+        edges: &[EdgeRef],
+        guesses: Option<&[Guess]>,
+        values: &mut V,
+    ) -> Option<()> {
         let data = &self.skeleton.blocks[block];
         let mut earlier: SmallVec<[_; 4]> = SmallVec::new();
         for port in 0..data.args.len() - data.fixed {
@@ -233,7 +255,11 @@ impl RegionGraph<'_> {
                         continue;
                     }
                     let key = (self.terms.sort_of(leaf), passed);
-                    let first = earlier.iter().take(MAX_COMPARED).find(|(other, _)| *other == key).map(|entry| entry.1);
+                    let first = earlier
+                        .iter()
+                        .take(MAX_COMPARED)
+                        .find(|(other, _)| *other == key)
+                        .map(|entry| entry.1);
                     earlier.push((key, port));
                     first.unwrap_or(port)
                 }

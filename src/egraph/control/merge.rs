@@ -72,7 +72,9 @@ impl RegionGraph<'_> {
             self.redirect_edges(block, &survivor);
             let piece = Piece::block(block);
             let is_candidate = self.skeleton.blocks[block].is_target && !self.only_forwards(block);
-            let Some(hash) = is_candidate.then(|| self.outline_hash(&piece)).flatten() else { continue };
+            let Some(hash) = is_candidate.then(|| self.outline_hash(&piece)).flatten() else {
+                continue;
+            };
             let signature = |graph: &mut RegionGraph, block| graph.signature(&Piece::block(block));
             let Some(twin) = twins.find(self, (hash, block), signature) else { continue };
             if self.can_merge(twin, block) {
@@ -112,12 +114,16 @@ impl RegionGraph<'_> {
 
     fn merge_equal_constructs(&mut self) {
         let mut loops = Twins::new();
-        for position in 0..if self.skeleton.constructs.is_empty() { 0 } else { self.flow.order.len() } {
+        for position in
+            0..if self.skeleton.constructs.is_empty() { 0 } else { self.flow.order.len() }
+        {
             let data = &self.skeleton.blocks[self.flow.order[position]];
             let (Exit::Enter(construct), false) = (data.exit, data.is_removed) else { continue };
             match self.shape(self.skeleton.constructs[construct].enter).role {
                 Role::Construct(Construct::Choice { .. }) => self.merge_equal_arms(construct),
-                Role::Construct(Construct::Counted { .. }) => self.merge_equal_loop(construct, &mut loops),
+                Role::Construct(Construct::Counted { .. }) => {
+                    self.merge_equal_loop(construct, &mut loops)
+                }
                 _ => None,
             };
         }
@@ -125,8 +131,10 @@ impl RegionGraph<'_> {
 
     fn merge_equal_arms(&mut self, construct: ConstructId) -> Option<()> {
         let entries = self.skeleton.constructs[construct].entries.clone();
-        let pieces: Vec<Piece> =
-            entries.iter().map(|&entry| self.region_piece(construct, entry)).collect::<Option<_>>()?;
+        let pieces: Vec<Piece> = entries
+            .iter()
+            .map(|&entry| self.region_piece(construct, entry))
+            .collect::<Option<_>>()?;
         let (first, others) = pieces.split_first()?;
         let hash = self.outline_hash(first)?;
         others.iter().all(|other| self.outline_hash(other) == Some(hash)).then_some(())?;
@@ -148,7 +156,8 @@ impl RegionGraph<'_> {
     /// The body of a loop whose results depend on its operands alone.
     fn pure_body(&self, construct: ConstructId) -> Option<Piece> {
         let piece = self.region_piece(construct, self.skeleton.constructs[construct].entries[0])?;
-        let is_pure = |&block: &Blk| self.skeleton.pinned(block).all(|instr| self.shape(instr).is_term);
+        let is_pure =
+            |&block: &Blk| self.skeleton.pinned(block).all(|instr| self.shape(instr).is_term);
         piece.blocks.iter().all(is_pure).then_some(piece)
     }
 
@@ -161,7 +170,11 @@ impl RegionGraph<'_> {
         classes.chain([Some(Token::Terminator(op.name, op.properties, op.attributes))]).collect()
     }
 
-    fn merge_equal_loop(&mut self, construct: ConstructId, loops: &mut Twins<ConstructId>) -> Option<()> {
+    fn merge_equal_loop(
+        &mut self,
+        construct: ConstructId,
+        loops: &mut Twins<ConstructId>,
+    ) -> Option<()> {
         let hash = HASHER.hash_one(self.loop_operands(construct)?);
         let signature = |graph: &mut RegionGraph, construct| {
             let body = graph.pure_body(construct)?;
@@ -172,7 +185,8 @@ impl RegionGraph<'_> {
         let twin = loops.find(self, (hash, construct), signature)?;
         let [first, second] = [twin, construct].map(|c| self.skeleton.constructs[c].after);
         let [first_head, head] = [twin, construct].map(|c| self.skeleton.head(c));
-        (self.flow.dominates(first, head) && !self.skeleton.blocks[first].is_removed).then_some(())?;
+        (self.flow.dominates(first, head) && !self.skeleton.blocks[first].is_removed)
+            .then_some(())?;
         let (kept, gone) = (self.pure_body(twin)?, self.pure_body(construct)?);
         self.unite_pieces(&kept, &gone, LOOPS);
         for at in 0..self.skeleton.exit_operands(head).len() {
@@ -181,11 +195,16 @@ impl RegionGraph<'_> {
             self.skeleton.instrs[enter].operands[at] = self.either(a, b);
         }
         for port in 0..self.skeleton.blocks[head].edges[0].args.len() {
-            let [a, b] = [first_head, head].map(|block| self.skeleton.blocks[block].edges[0].args[port]);
+            let [a, b] =
+                [first_head, head].map(|block| self.skeleton.blocks[block].edges[0].args[port]);
             let both = self.either(a, b);
-            self.skeleton.blocks[first_head].edges.iter_mut().for_each(|edge| edge.args[port] = both);
+            self.skeleton.blocks[first_head]
+                .edges
+                .iter_mut()
+                .for_each(|edge| edge.args[port] = both);
         }
-        let [equals, results] = [first, second].map(|block| self.skeleton.blocks[block].args.clone());
+        let [equals, results] =
+            [first, second].map(|block| self.skeleton.blocks[block].args.clone());
         let fixed = self.skeleton.blocks[second].fixed;
         for (&result, &by) in results.iter().zip(&equals).take(fixed) {
             self.replace_value(result, by, LOOPS);

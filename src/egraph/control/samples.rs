@@ -39,7 +39,8 @@ impl Samples {
             if self.known[usize::from(top)].is_none() {
                 let (open, node) = (self.stack.len(), terms.form(top));
                 let children = node.operands().iter().map(|&child| terms.resolve(child));
-                self.stack.extend(children.filter(|&child| self.known[usize::from(child)].is_none()));
+                self.stack
+                    .extend(children.filter(|&child| self.known[usize::from(child)].is_none()));
                 // Only a circle of forwards can make the stack this deep.
                 (self.stack.len() <= 4 * self.known.len()).then_some(())?;
                 if self.stack.len() > open {
@@ -78,17 +79,27 @@ impl Samples {
             let bits = width(class).filter(|_| is_ring || all_constant || is_reflexive)?;
             let word = scalar::eval_word(operator, width(node.operands()[0])?, bits, words)?;
             let has_zero = operands.iter().any(|sample| sample.is_constant && sample.word == 0);
-            let vanishes = word == 0 && (has_zero || bits > 8 && matches!(operator, Add | Sub | Xor));
-            Some(Sample { word, is_constant: all_constant || vanishes || is_reflexive && operator.is_comparison() })
+            let vanishes =
+                word == 0 && (has_zero || bits > 8 && matches!(operator, Add | Sub | Xor));
+            Some(Sample {
+                word,
+                is_constant: all_constant || vanishes || is_reflexive && operator.is_comparison(),
+            })
         });
         result.unwrap_or_else(|| {
-            let seed = if operands.is_empty() { usize::from(class) as u64 } else { node.head().into() };
+            let seed =
+                if operands.is_empty() { usize::from(class) as u64 } else { node.head().into() };
             let word = match node.kind() {
-                _ if node.is_commutative() => scramble(seed, scramble(0, words[0]).wrapping_add(scramble(0, words[1]))),
+                _ if node.is_commutative() => {
+                    scramble(seed, scramble(0, words[0]).wrapping_add(scramble(0, words[1])))
+                }
                 Kind::Result(at) => scramble(words[0], at.into()),
                 _ => words.into_iter().fold(seed, scramble),
             };
-            Sample { word: word & width(class).map_or(u64::MAX, |bits| u64::MAX >> (64 - bits)), is_constant: false }
+            Sample {
+                word: word & width(class).map_or(u64::MAX, |bits| u64::MAX >> (64 - bits)),
+                is_constant: false,
+            }
         })
     }
 }

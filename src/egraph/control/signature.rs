@@ -120,7 +120,10 @@ impl RegionGraph<'_> {
     /// The leaf that stands for the nth value of a sort in any piece.
     pub(super) fn placeholder(&mut self, number: usize, sort: Sort) -> Id {
         let terms = &mut self.terms;
-        *self.placeholders.entry((number, sort)).or_insert_with(|| terms.add_leaf(sort, u32::MAX, u32::MAX))
+        *self
+            .placeholders
+            .entry((number, sort))
+            .or_insert_with(|| terms.add_leaf(sort, u32::MAX, u32::MAX))
     }
 
     /// The whole signature of a piece.
@@ -164,7 +167,11 @@ impl RegionGraph<'_> {
             for instr in instrs {
                 self.skeleton.instrs[instr].operands.iter_mut().for_each(&mut set);
             }
-            self.skeleton.blocks[block].edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(&mut set);
+            self.skeleton.blocks[block]
+                .edges
+                .iter_mut()
+                .flat_map(|edge| &mut edge.args)
+                .for_each(&mut set);
         }
     }
 
@@ -172,7 +179,8 @@ impl RegionGraph<'_> {
     /// that led there before.
     pub(super) fn renew_leaves(&mut self, piece: &Piece, rule: Cause) {
         for val in self.own_values(piece) {
-            let (Some(old), Some(block)) = (self.own_leaf(val), self.skeleton.defining_block(val)) else {
+            let (Some(old), Some(block)) = (self.own_leaf(val), self.skeleton.defining_block(val))
+            else {
                 continue;
             };
             self.skeleton.vals[val].class = None;

@@ -69,8 +69,13 @@ impl RegionGraph<'_> {
         if self.skeleton.blocks[block].edges.iter().any(|edge| edge.to == block) {
             return None;
         }
-        let mut template =
-            Template { block, leaves: Vec::new(), uses: Vec::new(), holes: Vec::new(), done: AHashMap::default() };
+        let mut template = Template {
+            block,
+            leaves: Vec::new(),
+            uses: Vec::new(),
+            holes: Vec::new(),
+            done: AHashMap::default(),
+        };
         for (number, val) in self.own_values(&Piece::block(block)).into_iter().enumerate() {
             let leaf = self.own_leaf(val)?;
             let placeholder = self.placeholder(number, self.terms.sort_of(leaf));
@@ -88,7 +93,11 @@ impl RegionGraph<'_> {
             }));
         }
         for (at, val) in self.piece_uses(&Piece::block(block)).into_iter().enumerate() {
-            let class = self.generalize(&mut template, self.known_class(val)?, may_vary.get(at) != Some(&false))?;
+            let class = self.generalize(
+                &mut template,
+                self.known_class(val)?,
+                may_vary.get(at) != Some(&false),
+            )?;
             template.uses.push(class);
         }
         Some(template)
@@ -133,18 +142,21 @@ impl RegionGraph<'_> {
                 (0..=hole).find(|&other| varies && column(other).eq(column(hole)))
             })
             .collect();
-        let new: Vec<usize> = (0..firsts.len()).filter(|&hole| firsts[hole] == Some(hole)).collect();
+        let new: Vec<usize> =
+            (0..firsts.len()).filter(|&hole| firsts[hole] == Some(hole)).collect();
         let kept = first.block;
         let size = self.skeleton.pinned(kept).count() + first.done.len() - first.leaves.len() + 1;
         let busy = group.iter().filter(|template| self.skeleton.blocks[template.block].work > 0);
-        let is_free = |&hole: &usize| column(hole).all(|class| self.terms.form(class).operands().is_empty());
+        let is_free =
+            |&hole: &usize| column(hole).all(|class| self.terms.form(class).operands().is_empty());
         let jumps = if new.iter().all(is_free) { 0 } else { busy.count() };
         if new.len() > MAX_NEW_ARGUMENTS || (group.len() - 1) * size < jumps + new.len() {
             return;
         }
 
         for template in group {
-            let fillers: Vec<Val> = new.iter().map(|&hole| self.term_value(template.holes[hole].1)).collect();
+            let fillers: Vec<Val> =
+                new.iter().map(|&hole| self.term_value(template.holes[hole].1)).collect();
             entries[template.block] = Some(self.add_entry(template.block, kept, fillers));
             self.note_edges(SIMILAR, template.block, None);
         }
@@ -155,7 +167,8 @@ impl RegionGraph<'_> {
         for (hole, &(placeholder, filler)) in first.holes.iter().enumerate() {
             let class = firsts[hole].map_or(filler, |hole| {
                 *arguments.entry(hole).or_insert_with(|| {
-                    let arg = self.skeleton.add_argument(kept, self.terms.ty(self.terms.sort_of(filler)));
+                    let arg =
+                        self.skeleton.add_argument(kept, self.terms.ty(self.terms.sort_of(filler)));
                     self.define_leaf_at(arg, kept, self.skeleton.blocks[kept].rank)
                 })
             });
@@ -164,8 +177,11 @@ impl RegionGraph<'_> {
         for &(leaf, placeholder) in &first.leaves {
             filling.bind(&self.terms, placeholder, self.terms.resolve(leaf));
         }
-        let classes: Vec<Id> =
-            first.uses.iter().map(|&class| filling.apply(&mut self.terms, class).unwrap_or(class)).collect();
+        let classes: Vec<Id> = first
+            .uses
+            .iter()
+            .map(|&class| filling.apply(&mut self.terms, class).unwrap_or(class))
+            .collect();
         let vals: Vec<Val> = classes.into_iter().map(|class| self.term_value(class)).collect();
         self.set_piece_uses(&piece, vals);
         let instrs = &self.skeleton.instrs;
@@ -177,11 +193,14 @@ impl RegionGraph<'_> {
         let old = self.skeleton.blocks[block].clone();
         let entry = self.skeleton.add_block(old.within);
         let types: Vec<_> = old.args.iter().map(|&arg| self.skeleton.vals[arg].ty).collect();
-        let args: Vec<Val> = types.into_iter().map(|ty| self.skeleton.add_argument(entry, ty)).collect();
+        let args: Vec<Val> =
+            types.into_iter().map(|ty| self.skeleton.add_argument(entry, ty)).collect();
         // The pure ops that are over outside values alone still compute the fillers here.
         let is_outside = |&instr: &_| {
             let data = &self.skeleton.instrs[instr];
-            let is_before = |val| self.known_class(val).is_some_and(|class| self.is_available_before(class, block));
+            let is_before = |val| {
+                self.known_class(val).is_some_and(|class| self.is_available_before(class, block))
+            };
             data.state != State::Pinned && data.results().all(is_before)
         };
         let instrs: Vec<_> = old.instrs.iter().copied().filter(is_outside).collect();
@@ -191,7 +210,8 @@ impl RegionGraph<'_> {
         }
         let data = &mut self.skeleton.blocks[entry];
         data.edges.push(Edge::new(to, args.into_iter().chain(fillers)));
-        (data.exit, data.is_target, data.order, data.instrs) = (Exit::Jump, true, old.order, instrs);
+        (data.exit, data.is_target, data.order, data.instrs) =
+            (Exit::Jump, true, old.order, instrs);
         entry
     }
 }

@@ -35,7 +35,9 @@ impl RegionGraph<'_> {
                 continue;
             }
             open.extend(self.terms.form(class).operands());
-            if let Some(Source::Result(instr)) = self.leaf_value(class).map(|val| self.skeleton.vals[val].source) {
+            if let Some(Source::Result(instr)) =
+                self.leaf_value(class).map(|val| self.skeleton.vals[val].source)
+            {
                 private.remove(instr.index());
                 if let Role::Address(_) = self.shape(instr).role {
                     let operands = self.skeleton.instrs[instr].operands.iter();
@@ -50,7 +52,10 @@ impl RegionGraph<'_> {
     /// Lists the classes that an op lets escape: all its operands, but for the address of an access
     /// that is known to lie in an allocation.
     fn list_escaping_operands(&mut self, instr: InstrId, open: &mut Vec<Id>) {
-        let is_local = matches!(self.memory.places.get(&instr).map(|place| place.object), Some(Object::Allocated(_)));
+        let is_local = matches!(
+            self.memory.places.get(&instr).map(|place| place.object),
+            Some(Object::Allocated(_))
+        );
         let mut address = match &self.shape(instr).role {
             // It escapes if its result does.
             Role::Address(_) => return,
@@ -59,7 +64,8 @@ impl RegionGraph<'_> {
             _ => None,
         };
         let operands = self.skeleton.instrs[instr].operands.iter();
-        let mut operands: SmallVec<[Id; 4]> = operands.filter_map(|&val| self.known_class(val)).collect();
+        let mut operands: SmallVec<[Id; 4]> =
+            operands.filter_map(|&val| self.known_class(val)).collect();
         while let Some(at) = address.take().filter(|&at| at < operands.len()) {
             let class = operands.remove(at);
             open.extend(operands.drain(..));

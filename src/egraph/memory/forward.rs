@@ -56,7 +56,13 @@ impl RegionGraph<'_> {
     }
 
     /// Whether a store writes the value that its place already holds.
-    pub(super) fn stores_what_is_there(&mut self, store: InstrId, block: Blk, place: &Place, operand: usize) -> bool {
+    pub(super) fn stores_what_is_there(
+        &mut self,
+        store: InstrId,
+        block: Blk,
+        place: &Place,
+        operand: usize,
+    ) -> bool {
         let stored = self.skeleton.instrs[store].operands[operand];
         let class = self.class(stored);
         // With flags, an equal class could be poison where the stored value is not.
@@ -74,7 +80,9 @@ impl RegionGraph<'_> {
     fn read_constant_global(&mut self, place: &Place, ty: Type) -> Option<Val> {
         let is_constant = matches!(place.object, Object::Global { is_constant: true, .. });
         (is_constant && place.indices.is_empty() && place.size.is_some()).then_some(())?;
-        let Role::GlobalAddress(symbol) = self.address_step(place.base)?.shape.role else { return None };
+        let Role::GlobalAddress(symbol) = self.address_step(place.base)?.shape.role else {
+            return None;
+        };
         let constant = self.symbols.read_global(symbol, place.offset.try_into().ok()?, ty)?;
         let sort = self.terms.sort(ty);
         let class = self.terms.add_constant(sort, constant);
@@ -83,9 +91,16 @@ impl RegionGraph<'_> {
 
     /// The value of type `ty` that a place holds just before an op. Only a load may make values up,
     /// add arguments, or rely on what a later op leaves for the next trip of a loop.
-    fn content(&mut self, place: &Place, ty: Type, (asker, block): (InstrId, Blk), is_load: bool) -> Option<Val> {
+    fn content(
+        &mut self,
+        place: &Place,
+        ty: Type,
+        (asker, block): (InstrId, Blk),
+        is_load: bool,
+    ) -> Option<Val> {
         let is_private = self.memory.is_private(place.object);
-        let steps = if is_private && is_load { self.memory.fuel } else { MAX_STEPS.min(self.memory.fuel) };
+        let steps =
+            if is_private && is_load { self.memory.fuel } else { MAX_STEPS.min(self.memory.fuel) };
         let end = self.memory.reach(block, asker)?;
         let mut search = Search { place, ty, block, steps, at_exit: AHashMap::default() };
         let found = self.explore(&mut search, end, is_load);
@@ -101,7 +116,12 @@ impl RegionGraph<'_> {
     }
 
     /// The content after `end` accesses of the asking block, and the blocks whose entry it passed.
-    fn explore(&mut self, search: &mut Search, end: usize, may_loop: bool) -> Option<(Content, Vec<Blk>)> {
+    fn explore(
+        &mut self,
+        search: &mut Search,
+        end: usize,
+        may_loop: bool,
+    ) -> Option<(Content, Vec<Blk>)> {
         let block = search.block;
         let first = self.scan(search, block, end)?;
         let mut blocks = Vec::new();
@@ -112,7 +132,9 @@ impl RegionGraph<'_> {
             // Before the block that defines a part of the address, it names another place.
             let parts = search.place.indices.iter().map(|index| index.0).chain([search.place.base]);
             let mut parts = parts.map(|class| self.earliest_block(class));
-            if self.flow.predecessors(next).is_empty() || parts.any(|from| from.is_none_or(|from| from == next)) {
+            if self.flow.predecessors(next).is_empty()
+                || parts.any(|from| from.is_none_or(|from| from == next))
+            {
                 return None;
             }
             for index in 0..self.flow.predecessors(next).len() {
@@ -122,9 +144,13 @@ impl RegionGraph<'_> {
                     continue;
                 }
                 (may_loop || !self.flow.retreats(edge.from, next)).then_some(())?;
-                let content = self.scan(search, edge.from, self.memory.accesses[edge.from].len())?;
+                let content =
+                    self.scan(search, edge.from, self.memory.accesses[edge.from].len())?;
                 search.at_exit.insert(edge.from, content);
-                blocks.extend((content == Content::AtEntry(edge.from) && edge.from != block).then_some(edge.from));
+                blocks.extend(
+                    (content == Content::AtEntry(edge.from) && edge.from != block)
+                        .then_some(edge.from),
+                );
             }
         }
         Some((first, blocks))
@@ -146,15 +172,20 @@ impl RegionGraph<'_> {
             };
             match (role, other) {
                 (Role::Load(_), _) => {
-                    if let Some(content) = data.results().next().filter(|_| !is_ahead).and_then(fits) {
+                    if let Some(content) =
+                        data.results().next().filter(|_| !is_ahead).and_then(fits)
+                    {
                         return Some(content);
                     }
                 }
-                (Role::Allocate { initial, .. }, _) if search.place.object == Object::Allocated(instr) => {
+                (Role::Allocate { initial, .. }, _)
+                    if search.place.object == Object::Allocated(instr) =>
+                {
                     let Some(val) = initial.map(|at| data.operands[at]) else {
                         return Some(Content::Unwritten(instr));
                     };
-                    let is_whole = self.is_start_of(search.place, instr) && self.skeleton.vals[val].ty == search.ty;
+                    let is_whole = self.is_start_of(search.place, instr)
+                        && self.skeleton.vals[val].ty == search.ty;
                     return is_whole.then_some(Content::Value(val));
                 }
                 (Role::Allocate { .. }, _) => {}
@@ -168,7 +199,8 @@ impl RegionGraph<'_> {
                 (Role::Store { value, .. }, _) => return fits(data.operands[*value]),
                 (Role::Lifetime { .. }, Some(other)) => {
                     let Object::Allocated(allocation) = other.object else { return None };
-                    return (other.object == search.place.object).then_some(Content::Unwritten(allocation));
+                    return (other.object == search.place.object)
+                        .then_some(Content::Unwritten(allocation));
                 }
                 (_, None) if !self.is_exposed(search.place) => {}
                 _ => return None,
@@ -179,17 +211,27 @@ impl RegionGraph<'_> {
 
     fn is_start_of(&self, place: &Place, allocation: InstrId) -> bool {
         let address = self.skeleton.instrs[allocation].results().next();
-        place.offset == 0 && place.indices.is_empty() && address.and_then(|val| self.known_class(val)) == Some(place.base)
+        place.offset == 0
+            && place.indices.is_empty()
+            && address.and_then(|val| self.known_class(val)) == Some(place.base)
     }
 
     /// A value that may stand for content that was never written.
     pub(super) fn filler(&mut self, allocation: InstrId, ty: Type) -> Option<Val> {
         let sort = self.terms.sort(ty);
         let class = match self.shape(allocation).role {
-            _ if dialect::is_number(self.cx(), ty) && self.terms.lane(sort).width().is_some() => self.terms.add_word(sort, 0),
+            _ if dialect::is_number(self.cx(), ty) && self.terms.lane(sort).width().is_some() => {
+                self.terms.add_word(sort, 0)
+            }
             Role::Allocate { filler: Some(name), .. } => {
                 let (name, results) = (self.cx().intern_name(name), smallvec::smallvec![ty]);
-                let op = OpaqueOp { name, properties: Attr::EMPTY, attributes: Attr::EMPTY, operands: SmallVec::new(), results };
+                let op = OpaqueOp {
+                    name,
+                    properties: Attr::EMPTY,
+                    attributes: Attr::EMPTY,
+                    operands: SmallVec::new(),
+                    results,
+                };
                 self.terms.add_op(op, &[]).0[0]
             }
             _ => return None,

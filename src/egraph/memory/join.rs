@@ -22,12 +22,19 @@ fn through(content: Content, entries: &Entries) -> Option<Content> {
 impl RegionGraph<'_> {
     /// The content at the entry of the asking block, for at most `limit` new arguments. Without a
     /// limit, nothing may be added. `blocks` are those whose entry the search has passed.
-    pub(super) fn join_contents(&mut self, search: &Search, mut blocks: Vec<Blk>, limit: Option<usize>) -> Option<Val> {
+    pub(super) fn join_contents(
+        &mut self,
+        search: &Search,
+        mut blocks: Vec<Blk>,
+        limit: Option<usize>,
+    ) -> Option<Val> {
         blocks.sort_unstable_by_key(|&block| self.flow.position(block));
         let entries = self.settle_contents(search, &blocks)?;
-        let joins: Vec<Blk> = blocks.into_iter().filter(|b| entries.get(b) == Some(&Content::AtEntry(*b))).collect();
+        let joins: Vec<Blk> =
+            blocks.into_iter().filter(|b| entries.get(b) == Some(&Content::AtEntry(*b))).collect();
         let fits = joins.len() <= limit.unwrap_or(0);
-        (fits && joins.iter().all(|&block| self.may_gain_argument(block, search.ty))).then_some(())?;
+        (fits && joins.iter().all(|&block| self.may_gain_argument(block, search.ty)))
+            .then_some(())?;
         let unwritten = search.at_exit.values().filter_map(|content| match content {
             Content::Unwritten(allocation) => Some(*allocation),
             _ => None,
@@ -56,9 +63,11 @@ impl RegionGraph<'_> {
         };
         for block in extended {
             for at in self.flow.predecessors(block).to_vec() {
-                let content = search.at_exit.get(&at.from).and_then(|&content| through(content, &entries));
+                let content =
+                    search.at_exit.get(&at.from).and_then(|&content| through(content, &entries));
                 // Only an edge that is dead has no content.
-                self.skeleton.push_edge_arg(at, content.and_then(value).unwrap_or(arguments[&block]));
+                self.skeleton
+                    .push_edge_arg(at, content.and_then(value).unwrap_or(arguments[&block]));
             }
             self.needs_sweep = true;
         }
@@ -81,9 +90,15 @@ impl RegionGraph<'_> {
                 }
                 let mut met = None;
                 for edge in self.live_edges(block) {
-                    let Some(content) = through(*search.at_exit.get(&edge.from)?, &entries) else { continue };
+                    let Some(content) = through(*search.at_exit.get(&edge.from)?, &entries) else {
+                        continue;
+                    };
                     let agrees = met.is_none_or(|met| self.is_same_content(met, content));
-                    met = Some(if agrees && self.is_visible(content, edge) { met.unwrap_or(content) } else { own });
+                    met = Some(if agrees && self.is_visible(content, edge) {
+                        met.unwrap_or(content)
+                    } else {
+                        own
+                    });
                 }
                 has_changed |= met.is_some_and(|met| entries.insert(block, met) != Some(met));
             }
@@ -96,8 +111,11 @@ impl RegionGraph<'_> {
     fn is_same_content(&self, a: Content, b: Content) -> bool {
         match (a, b) {
             (Content::Value(a), Content::Value(b)) if a != b => {
-                let is_bare = |class| !self.skeleton.has_flags || self.terms.form(class).operands().is_empty();
-                self.known_class(a).is_some_and(|class| self.known_class(b) == Some(class) && is_bare(class))
+                let is_bare = |class| {
+                    !self.skeleton.has_flags || self.terms.form(class).operands().is_empty()
+                };
+                self.known_class(a)
+                    .is_some_and(|class| self.known_class(b) == Some(class) && is_bare(class))
             }
             (Content::Unwritten(_), Content::Unwritten(_)) => true,
             _ => a == b,
@@ -108,7 +126,9 @@ impl RegionGraph<'_> {
     fn is_visible(&self, content: Content, edge: EdgeRef) -> bool {
         let Exit::Yield(construct) = self.skeleton.blocks[edge.from].exit else { return true };
         let from = match content {
-            Content::Value(val) => self.known_class(val).and_then(|class| self.earliest_block(class)),
+            Content::Value(val) => {
+                self.known_class(val).and_then(|class| self.earliest_block(class))
+            }
             Content::AtEntry(block) => Some(block),
             Content::Unwritten(_) => return true,
         };
@@ -118,10 +138,16 @@ impl RegionGraph<'_> {
 
     fn may_gain_argument(&self, block: Blk, ty: Type) -> bool {
         let data = &self.skeleton.blocks[block];
-        let role = data.part_of.map(|construct| &self.shape(self.skeleton.constructs[construct].enter).role);
-        let is_looped = data.twin.is_some() || self.live_edges(block).any(|at| self.flow.retreats(at.from, block));
+        let role = data
+            .part_of
+            .map(|construct| &self.shape(self.skeleton.constructs[construct].enter).role);
+        let is_looped = data.twin.is_some()
+            || self.live_edges(block).any(|at| self.flow.retreats(at.from, block));
         !data.is_sealed
-            && !matches!(role, Some(Role::Construct(Construct::Counted { may_carry_more: false, .. })))
+            && !matches!(
+                role,
+                Some(Role::Construct(Construct::Counted { may_carry_more: false, .. }))
+            )
             && dialect::may_carry(self.cx(), self.target, ty, is_looped)
     }
 }

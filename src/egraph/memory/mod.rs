@@ -69,24 +69,39 @@ impl RegionGraph<'_> {
         for &block in &self.flow.order {
             let data = &self.skeleton.blocks[block];
             let opaque_exit = data.terminator.filter(|_| data.exit == Exit::Opaque);
-            accesses[block].extend(self.skeleton.pinned(block).chain(opaque_exit).filter(|&instr| {
-                let effects = self.skeleton.instrs[instr].effects;
-                effects.intersects(Effects::WRITE | Effects::FREE)
-                    || matches!(self.shape(instr).role, Role::Load(_) | Role::Allocate { .. } | Role::Lifetime { .. })
-            }));
+            accesses[block].extend(self.skeleton.pinned(block).chain(opaque_exit).filter(
+                |&instr| {
+                    let effects = self.skeleton.instrs[instr].effects;
+                    effects.intersects(Effects::WRITE | Effects::FREE)
+                        || matches!(
+                            self.shape(instr).role,
+                            Role::Load(_) | Role::Allocate { .. } | Role::Lifetime { .. }
+                        )
+                },
+            ));
         }
         self.memory.accesses = accesses;
     }
 
     /// Applies the memory rules to an op that the sweep has reached. Returns whether it is gone.
-    pub(super) fn visit_access(&mut self, instr: InstrId, block: Blk, shape: &Shape, operands: &[Id]) -> bool {
+    pub(super) fn visit_access(
+        &mut self,
+        instr: InstrId,
+        block: Blk,
+        shape: &Shape,
+        operands: &[Id],
+    ) -> bool {
         let place = match &shape.role {
             Role::Allocate { .. } => {
                 self.memory.objects.push(instr);
                 return false;
             }
-            Role::Load(access) | Role::Store { access, .. } => self.place(&access.offset, access.size, operands),
-            Role::Lifetime { address } | Role::Free { address } => self.whole_object(operands[*address]),
+            Role::Load(access) | Role::Store { access, .. } => {
+                self.place(&access.offset, access.size, operands)
+            }
+            Role::Lifetime { address } | Role::Free { address } => {
+                self.whole_object(operands[*address])
+            }
             _ => return false,
         };
         self.memory.places.insert(instr, place.clone());
@@ -104,7 +119,9 @@ impl RegionGraph<'_> {
     /// The private object that an access touches.
     pub(super) fn private_target(&self, instr: InstrId) -> Option<InstrId> {
         match self.memory.has_objects().then(|| self.memory.places.get(&instr))??.object {
-            object @ Object::Allocated(allocation) if self.memory.is_private(object) => Some(allocation),
+            object @ Object::Allocated(allocation) if self.memory.is_private(object) => {
+                Some(allocation)
+            }
             _ => None,
         }
     }

@@ -21,7 +21,10 @@ const MAX_DISTANCE: u64 = 1 << 30;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Object {
     Allocated(InstrId),
-    Global { identity: Attr, is_constant: bool },
+    Global {
+        identity: Attr,
+        is_constant: bool,
+    },
     /// One that existed before the region was entered.
     Outer,
     Unknown,
@@ -47,7 +50,9 @@ impl Place {
     /// How many bytes after this place the other starts.
     pub fn distance_to(&self, other: &Place) -> Option<i64> {
         let distance = other.offset.checked_sub(self.offset)?;
-        (self.base == other.base && self.indices == other.indices && distance.unsigned_abs() < MAX_DISTANCE)
+        (self.base == other.base
+            && self.indices == other.indices
+            && distance.unsigned_abs() < MAX_DISTANCE)
             .then_some(distance)
     }
 
@@ -72,21 +77,29 @@ impl RegionGraph<'_> {
     pub(super) fn address_step(&mut self, class: Id) -> Option<Step> {
         let node = self.terms.form(class);
         if let Kind::Opaque(op) = node.kind() {
-            let operands = self.terms.all_operands(node).iter().map(|&c| self.terms.resolve(c)).collect();
+            let operands =
+                self.terms.all_operands(node).iter().map(|&c| self.terms.resolve(c)).collect();
             return Some(Step { shape: self.shape_of(op).clone(), operands, instr: None });
         }
         let Source::Result(instr) = self.skeleton.vals.get(self.leaf_value(class)?)?.source else {
             return None;
         };
-        let operands = self.skeleton.instrs[instr].operands.iter().map(|&val| self.known_class(val));
-        Some(Step { operands: operands.collect::<Option<_>>()?, shape: self.shape(instr).clone(), instr: Some(instr) })
+        let operands =
+            self.skeleton.instrs[instr].operands.iter().map(|&val| self.known_class(val));
+        Some(Step {
+            operands: operands.collect::<Option<_>>()?,
+            shape: self.shape(instr).clone(),
+            instr: Some(instr),
+        })
     }
 
     /// The place of an access with these operands.
     pub(super) fn place(&mut self, offset: &Offset, size: Option<u64>, operands: &[Id]) -> Place {
         let base = operands[offset.base];
-        let mut place = Place { object: Object::Unknown, base, indices: SmallVec::new(), offset: 0, size };
-        let mut is_exact = offset.is_exact && self.add_offset(&mut place, offset, operands).is_some();
+        let mut place =
+            Place { object: Object::Unknown, base, indices: SmallVec::new(), offset: 0, size };
+        let mut is_exact =
+            offset.is_exact && self.add_offset(&mut place, offset, operands).is_some();
         if !is_exact {
             // Equal indices still give equal addresses; no real scale is this low.
             let indices = operands[offset.base + 1..].iter().copied().zip(i64::MIN..);
@@ -96,14 +109,17 @@ impl RegionGraph<'_> {
         for _ in 0..MAX_STEPS {
             let Some(step) = self.address_step(class) else {
                 let from = self.leaf_value(class).and_then(|val| self.skeleton.defining_block(val));
-                place.object = if from == Some(Skeleton::ENTRY) { Object::Outer } else { Object::Unknown };
+                place.object =
+                    if from == Some(Skeleton::ENTRY) { Object::Outer } else { Object::Unknown };
                 break;
             };
             match (&step.shape.role, step.instr, step.shape.global) {
                 (Role::Address(offset), ..) => {
                     class = step.operands[offset.base];
                     let mut further = Place { base: class, ..place.clone() };
-                    is_exact = is_exact && offset.is_exact && self.add_offset(&mut further, offset, &step.operands).is_some();
+                    is_exact = is_exact
+                        && offset.is_exact
+                        && self.add_offset(&mut further, offset, &step.operands).is_some();
                     if is_exact {
                         place = further;
                     }
@@ -111,7 +127,10 @@ impl RegionGraph<'_> {
                 }
                 (Role::Allocate { .. }, Some(instr), _) => place.object = Object::Allocated(instr),
                 (_, _, Some(global)) => {
-                    place.object = Object::Global { identity: global.identity, is_constant: global.is_constant };
+                    place.object = Object::Global {
+                        identity: global.identity,
+                        is_constant: global.is_constant,
+                    };
                 }
                 _ => {}
             }
@@ -139,7 +158,8 @@ impl RegionGraph<'_> {
     /// An index as a class plus a small constant. A narrow sum could wrap, so it stays whole.
     fn split_index(&self, class: Id) -> Option<(Option<Id>, i64)> {
         let terms = &self.terms;
-        let width = terms.lane(terms.sort_of(class)).width().filter(|width| (1..=64).contains(width))?;
+        let width =
+            terms.lane(terms.sort_of(class)).width().filter(|width| (1..=64).contains(width))?;
         let signed = |class| {
             let value = (terms.word(class)? << (64 - width)) as i64 >> (64 - width);
             (value.unsigned_abs() < MAX_DISTANCE).then_some(value)
@@ -149,9 +169,9 @@ impl RegionGraph<'_> {
         }
         let node = terms.form(class).map(|child| terms.resolve(child));
         let split = match (node.operator(), node.operands(), width) {
-            (Some(Operator::Add), &[a, b], 64) => {
-                [(a, b), (b, a)].into_iter().find_map(|(index, other)| Some((Some(index), signed(other)?)))
-            }
+            (Some(Operator::Add), &[a, b], 64) => [(a, b), (b, a)]
+                .into_iter()
+                .find_map(|(index, other)| Some((Some(index), signed(other)?))),
             _ => None,
         };
         split.or(Some((Some(class), 0)))

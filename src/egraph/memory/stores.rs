@@ -38,7 +38,9 @@ impl RegionGraph<'_> {
             let mut doomed = self.doomed_at_exit(block, &at_entry);
             for at in (0..self.skeleton.blocks[block].instrs.len()).rev() {
                 let instr = self.skeleton.blocks[block].instrs[at];
-                if self.skeleton.instrs[instr].state == State::Pinned && self.step_back(instr, &mut doomed) {
+                if self.skeleton.instrs[instr].state == State::Pinned
+                    && self.step_back(instr, &mut doomed)
+                {
                     self.skeleton.instrs[instr].state = State::Removed;
                     self.note(DEAD_STORE, Some(instr), None);
                 }
@@ -50,21 +52,28 @@ impl RegionGraph<'_> {
     fn doomed_at_exit(&self, block: Blk, at_entry: &Table<Blk, Doomed>) -> Doomed {
         let data = &self.skeleton.blocks[block];
         match (data.exit, &data.edges[..]) {
-            (Exit::Return, _) => Doomed { writers: Instrs::new(), returns_after: Some(Instrs::new()) },
-            (Exit::Opaque, _) | (_, []) => Doomed::default(),
-            (_, [first, others @ ..]) => {
-                others.iter().fold(at_entry[first.to].clone(), |both, edge| self.meet(both, &at_entry[edge.to]))
+            (Exit::Return, _) => {
+                Doomed { writers: Instrs::new(), returns_after: Some(Instrs::new()) }
             }
+            (Exit::Opaque, _) | (_, []) => Doomed::default(),
+            (_, [first, others @ ..]) => others
+                .iter()
+                .fold(at_entry[first.to].clone(), |both, edge| self.meet(both, &at_entry[edge.to])),
         }
     }
 
     fn meet(&self, mut both: Doomed, other: &Doomed) -> Doomed {
         let places = &self.memory.places;
-        both.writers.retain(|&mut a| other.writers.iter().any(|&b| a == b || self.overwrites(b, a, &places[&a])));
-        both.returns_after = both.returns_after.zip(other.returns_after.as_ref()).and_then(|(mut loads, more)| {
-            loads.extend(more.iter().copied().filter(|load| !loads.contains(load)).collect::<Instrs>());
-            (loads.len() <= MAX_PLACES).then_some(loads)
+        both.writers.retain(|&mut a| {
+            other.writers.iter().any(|&b| a == b || self.overwrites(b, a, &places[&a]))
         });
+        both.returns_after =
+            both.returns_after.zip(other.returns_after.as_ref()).and_then(|(mut loads, more)| {
+                loads.extend(
+                    more.iter().copied().filter(|load| !loads.contains(load)).collect::<Instrs>(),
+                );
+                (loads.len() <= MAX_PLACES).then_some(loads)
+            });
         both
     }
 
@@ -91,10 +100,15 @@ impl RegionGraph<'_> {
                 doomed.returns_after.take_if(|loads| loads.len() == MAX_PLACES);
                 doomed.returns_after.iter_mut().for_each(|loads| loads.push(instr));
             }
-            (role @ (Role::Store { .. } | Role::Lifetime { .. } | Role::Free { .. }), Some(place)) => {
+            (
+                role @ (Role::Store { .. } | Role::Lifetime { .. } | Role::Free { .. }),
+                Some(place),
+            ) => {
                 let is_local = matches!(place.object, Object::Allocated(allocation)
                     if matches!(self.shape(allocation).role, Role::Allocate { on_stack: true, .. }));
-                let is_unread = |loads: &Instrs| !loads.iter().any(|load| self.may_overlap(&places[load], place));
+                let is_unread = |loads: &Instrs| {
+                    !loads.iter().any(|load| self.may_overlap(&places[load], place))
+                };
                 let is_lost = is_local && doomed.returns_after.as_ref().is_some_and(is_unread)
                     || doomed.writers.iter().any(|&later| self.overwrites(later, instr, place));
                 if is_lost && matches!(role, Role::Store { .. }) {

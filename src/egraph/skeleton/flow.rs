@@ -43,7 +43,8 @@ impl Flow {
         let Skeleton { blocks, constructs, .. } = &*skeleton;
         let dominators = Dominators::new(blocks.len(), Skeleton::ENTRY.index(), |block| {
             let block = &blocks[Blk::new(block)];
-            let construct = if let Exit::Enter(c) = block.exit { Some(&constructs[c]) } else { None };
+            let construct =
+                if let Exit::Enter(c) = block.exit { Some(&constructs[c]) } else { None };
             let parts = construct.into_iter().flat_map(|c| c.entries.iter().chain([&c.after]));
             // Successors go last first, so that the order keeps to that of the input.
             block.edges.iter().rev().map(|edge| &edge.to).chain(parts).map(|block| block.index())
@@ -125,7 +126,8 @@ impl Flow {
     pub fn closes_loop(&self, skeleton: &Skeleton, at: EdgeRef) -> bool {
         let to = skeleton.edge(at).to;
         self.retreats(at.from, to)
-            && (self.dominates(to, at.from) || matches!(skeleton.blocks[at.from].exit, Exit::Yield(_)))
+            && (self.dominates(to, at.from)
+                || matches!(skeleton.blocks[at.from].exit, Exit::Yield(_)))
     }
 
     /// Whether a sweep reaches `to` no later than `from`.

@@ -89,9 +89,7 @@ impl RegionGraph<'_> {
         edges: &[EdgeRef],
         incoming: &[Incoming],
     ) -> bool {
-        let is_poison = |what: &Incoming| {
-            matches!(what, &Incoming::Class(class) if self.terms.form(class).kind() == Kind::Poison)
-        };
+        let is_poison = |what: &Incoming| matches!(what, &Incoming::Class(class) if self.terms.form(class).kind() == Kind::Poison);
         let chosen = incoming.iter().position(|what| !is_poison(what)).unwrap_or(0);
         let Incoming::Class(class) = incoming[chosen] else { return false };
         let agrees = |what: &Incoming| [Incoming::Class(class), Incoming::Unchanged].contains(what);
@@ -156,11 +154,13 @@ impl RegionGraph<'_> {
         };
         let bounds = &self.skeleton.instrs[construct.enter].operands[..];
         if let (&[lower, upper, step], true) = (bounds, construct.entries[0] == block) {
-            let [counter, lower, upper, step] = [data.args[0], lower, upper, step].map(|v| self.class(v));
+            let [counter, lower, upper, step] =
+                [data.args[0], lower, upper, step].map(|v| self.class(v));
             let terms = &self.terms;
             let lane = terms.lane(terms.sort_of(counter));
             let [lower, upper, step] = [lower, upper, step].map(|class| terms.facts(class));
-            let facts = analysis::induction(lane, lower, upper, step, signed, terms.setting.index_bits);
+            let facts =
+                analysis::induction(lane, lower, upper, step, signed, terms.setting.index_bits);
             self.terms.learn(counter, &facts);
         }
     }

@@ -122,7 +122,9 @@ impl RegionGraph<'_> {
             }
             Some(Selector::Cases { cases, .. }) => {
                 let case = cases.get((edge.index as usize).wrapping_sub(1));
-                if let Some(value) = case.filter(|case| case.1 == edge.index).map(|case| case.0.clone()) {
+                if let Some(value) =
+                    case.filter(|case| case.1 == edge.index).map(|case| case.0.clone())
+                {
                     let class = self.class(tested);
                     let constant = self.terms.add_bits(self.terms.sort_of(class), value);
                     self.conditions.constants.insert(class, block, constant);
@@ -172,7 +174,8 @@ impl RegionGraph<'_> {
                 (ever_set, ever_clear) = (ever_set | row, ever_clear | !row);
             }
         }
-        let forced = operands.iter().enumerate().filter(|(at, _)| (ever_set ^ ever_clear) >> at & 1 == 1);
+        let forced =
+            operands.iter().enumerate().filter(|(at, _)| (ever_set ^ ever_clear) >> at & 1 == 1);
         forced.map(|(at, &class)| (class, ever_set >> at & 1 == 1)).collect()
     }
 
@@ -184,7 +187,8 @@ impl RegionGraph<'_> {
 
     fn assume_comparison(&mut self, block: Blk, comparison: Comparison) {
         let [a, b] = comparison.operands;
-        let is_number = matches!(self.terms.lane(self.terms.sort_of(a)), Lane::Int(_) | Lane::Index);
+        let is_number =
+            matches!(self.terms.lane(self.terms.sort_of(a)), Lane::Int(_) | Lane::Index);
         let are_equal = is_number && comparison.orders(a) == 1;
         for (class, other) in [(a, b), (b, a)] {
             if self.terms.is_constant(class) {
@@ -240,15 +244,22 @@ impl RegionGraph<'_> {
         let lane = terms.lane(terms.sort_of(class));
         let known = self.conditions.comparisons.get(class, block, &self.flow);
         known.fold(*terms.facts(class), |so_far, &Comparison { operator, operands, holds }| {
-            let [a, b] = operands.map(|side| if side == class { so_far } else { *terms.facts(side) });
-            let narrowed = analysis::narrow(operator, lane, holds, &a, &b, terms.setting.index_bits);
+            let [a, b] =
+                operands.map(|side| if side == class { so_far } else { *terms.facts(side) });
+            let narrowed =
+                analysis::narrow(operator, lane, holds, &a, &b, terms.setting.index_bits);
             narrowed.map_or(so_far, |(a, b)| if operands[0] == class { a } else { b })
         })
     }
 
     /// The pinned op that has computed `class` on every path to `instr`, which now counts as one
     /// that does if there is none.
-    pub(super) fn computed_before(&mut self, instr: InstrId, block: Blk, class: Id) -> Option<InstrId> {
+    pub(super) fn computed_before(
+        &mut self,
+        instr: InstrId,
+        block: Blk,
+        class: Id,
+    ) -> Option<InstrId> {
         let earlier = self.conditions.computed.get(class, block, &self.flow).next().copied();
         if earlier.is_none() {
             self.conditions.computed.insert(class, block, instr);

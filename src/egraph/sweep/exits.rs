@@ -2,9 +2,9 @@
 
 use crate::dialect::scalar::{self, Bits, Constant, Lane, Operator};
 use crate::dialect::{Construct, Role, Selector, Trips};
+use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, ConstructId, Exit};
 use crate::egraph::terms::{Cause, Id, Node};
-use crate::egraph::RegionGraph;
 
 const KNOWN_BRANCH: Cause = Cause::Engine("known-branch");
 const KNOWN_REGION: Cause = Cause::Engine("known-region");
@@ -35,7 +35,9 @@ impl RegionGraph<'_> {
                 self.visit_construct(block, construct, &operands);
             }
             // A loop whose test fails at once, or that was found to have one trip, is left.
-            (Exit::Yield(construct), _) if taken == Some(1) || self.skeleton.constructs[construct].is_dissolved => {
+            (Exit::Yield(construct), _)
+                if taken == Some(1) || self.skeleton.constructs[construct].is_dissolved =>
+            {
                 self.skeleton.dissolve(construct);
                 let last = self.skeleton.blocks[block].edges.len() - 1;
                 self.keep_edge(block, last, KNOWN_REGION, operands.first().copied());
@@ -55,7 +57,9 @@ impl RegionGraph<'_> {
         let terms = &self.terms;
         match self.selector(block)? {
             Selector::Cases { cases, default } if terms.word(class).is_none() => {
-                let is_possible = |case: &(Bits, u32)| case.0.to_u64().is_none_or(|w| terms.facts(class).allows(w));
+                let is_possible = |case: &(Bits, u32)| {
+                    case.0.to_u64().is_none_or(|w| terms.facts(class).allows(w))
+                };
                 (!cases.iter().any(is_possible)).then_some(*default as usize)
             }
             _ => self.edge_for(block, terms.word(class)?),
@@ -68,7 +72,9 @@ impl RegionGraph<'_> {
             Selector::Condition => Some(usize::from(word == 0)),
             Selector::Cases { cases, default } => {
                 let edge_at = |mask: u64| {
-                    let matches = |case: &&(Bits, u32)| case.0.to_u64().is_some_and(|w| (w ^ word) & mask == 0);
+                    let matches = |case: &&(Bits, u32)| {
+                        case.0.to_u64().is_some_and(|w| (w ^ word) & mask == 0)
+                    };
                     cases.iter().find(matches).map_or(*default, |case| case.1) as usize
                 };
                 // An `index` must pick the same case at either width.
@@ -92,18 +98,20 @@ impl RegionGraph<'_> {
         let data = &self.skeleton.constructs[construct];
         let entry = data.entries[0];
         match self.shape(data.enter).role {
-            Role::Construct(Construct::Counted { trips, .. }) => match self.count_trips(trips, operands) {
-                Some(0) => {
-                    self.skeleton.dissolve(construct);
-                    self.keep_edge(block, 1, NO_TRIPS, Some(operands[0]));
+            Role::Construct(Construct::Counted { trips, .. }) => {
+                match self.count_trips(trips, operands) {
+                    Some(0) => {
+                        self.skeleton.dissolve(construct);
+                        self.keep_edge(block, 1, NO_TRIPS, Some(operands[0]));
+                    }
+                    Some(1) => {
+                        self.skeleton.dissolve(construct);
+                        self.keep_edge(block, 0, ONE_TRIP, Some(operands[0]));
+                        self.enter_once(block, construct);
+                    }
+                    _ => {}
                 }
-                Some(1) => {
-                    self.skeleton.dissolve(construct);
-                    self.keep_edge(block, 0, ONE_TRIP, Some(operands[0]));
-                    self.enter_once(block, construct);
-                }
-                _ => {}
-            },
+            }
             Role::Construct(Construct::Once { rigid: false, .. }) if self.is_one_chain(entry) => {
                 self.skeleton.dissolve(construct);
                 self.keep_edge(block, 0, RUNS_ONCE, None);
@@ -130,7 +138,8 @@ impl RegionGraph<'_> {
         let sort = self.terms.sort_of(lower);
         let boolean = self.terms.boolean(sort);
         let compare = |graph: &mut Self, operator, a, b| {
-            let class = graph.terms.add(Node::scalar(operator, scalar::Family::Arith, boolean, &[a, b]));
+            let class =
+                graph.terms.add(Node::scalar(operator, scalar::Family::Arith, boolean, &[a, b]));
             graph.terms.word(class).map(|word| word != 0)
         };
         let (lane, bits) = (self.terms.lane(sort), self.terms.setting.index_bits);

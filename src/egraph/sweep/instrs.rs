@@ -6,7 +6,9 @@ use crate::dialect::Role;
 use crate::dialect::scalar::{self, Bits, Flags, Operand};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, Instr, InstrId, Skeleton, Source, State, Val};
-use crate::egraph::terms::{Cause, Id, InputOp, InputOps, Kind, Node, OpForm, StepKind, Terms, Verdict};
+use crate::egraph::terms::{
+    Cause, Id, InputOp, InputOps, Kind, Node, OpForm, StepKind, Terms, Verdict,
+};
 use crate::ir::Entity;
 
 const CONDITION: Cause = Cause::Engine("known-under-condition");
@@ -28,7 +30,9 @@ impl RegionGraph<'_> {
                 self.visit_term(instr, block);
             }
             State::Pinned => self.visit_effect(instr, block),
-            State::Replaced => data.results().for_each(|val| self.improve_under_conditions(val, block)),
+            State::Replaced => {
+                data.results().for_each(|val| self.improve_under_conditions(val, block))
+            }
         }
     }
 
@@ -78,7 +82,9 @@ impl RegionGraph<'_> {
         if !self.terms.floats(whole) {
             return self.visit_guarded(instr, block, whole, whole != own);
         }
-        let is_kept = whole == own && self.terms.node(id).tag() == node.tag() && self.terms.cost(id).is_some();
+        let is_kept = whole == own
+            && self.terms.node(id).tag() == node.tag()
+            && self.terms.cost(id).is_some();
         self.skeleton.instrs[instr].state = if is_kept { State::Floating } else { State::Replaced };
         for (at, val) in results.clone().enumerate() {
             let class = self.result_class(whole, at, val, results.len());
@@ -102,7 +108,8 @@ impl RegionGraph<'_> {
     fn improve_under_conditions(&mut self, val: Val, block: Blk) {
         let class = self.class(val);
         let decided = self.decide_in(block, self.terms.form(class));
-        let decided = decided.map(|holds| self.terms.add_word(self.terms.sort_of(class), holds.into()));
+        let decided =
+            decided.map(|holds| self.terms.add_word(self.terms.sort_of(class), holds.into()));
         if let Some(constant) = decided.or_else(|| self.constant_in(block, class))
             && let Source::Result(instr) = self.skeleton.vals[val].source
         {
@@ -115,7 +122,8 @@ impl RegionGraph<'_> {
     /// The class for an op, given the flags on it and on the ops of its operands.
     fn improve_by_flags(&mut self, instr: InstrId, node: Node, class: Id) -> Id {
         let mut view = FlaggedOps::default();
-        let (Some(op), false) = (view.add(&self.skeleton, &self.terms, instr, node), self.terms.is_constant(class))
+        let (Some(op), false) =
+            (view.add(&self.skeleton, &self.terms, instr, node), self.terms.is_constant(class))
         else {
             return class;
         };
@@ -137,7 +145,10 @@ impl RegionGraph<'_> {
             return class;
         };
         let better = self.terms.refresh(better);
-        if better == class || !self.terms.floats(better) || !self.terms.is_plainly_cheaper(better, class) {
+        if better == class
+            || !self.terms.floats(better)
+            || !self.terms.is_plainly_cheaper(better, class)
+        {
             return class;
         }
         self.terms.record(StepKind::OneWay, class, better, rule);
@@ -174,18 +185,28 @@ impl RegionGraph<'_> {
     /// Makes a guarded op compute the form that a rule has put in the place of its own.
     fn adopt_form(&mut self, instr: InstrId, class: Id) {
         let node = self.terms.form(class);
-        let operands: Classes = self.terms.all_operands(node).iter().map(|&c| self.terms.refresh(c)).collect();
+        let operands: Classes =
+            self.terms.all_operands(node).iter().map(|&c| self.terms.refresh(c)).collect();
         if !operands.iter().all(|&operand| self.terms.floats(operand)) {
             return;
         }
-        let vals: SmallVec<[Val; 4]> = operands.iter().map(|&class| self.term_value(class)).collect();
+        let vals: SmallVec<[Val; 4]> =
+            operands.iter().map(|&class| self.term_value(class)).collect();
         let (op, vals) = match node.kind() {
             Kind::Opaque(op) => (op, vals),
             Kind::Scalar(operator) => {
                 let [from, to] = [operands[0], class].map(|c| self.terms.ty(self.terms.sort_of(c)));
                 let none: [Option<&Bits>; 3] = [None; 3];
                 let (family, flags) = (node.family(), self.terms.flags(node.sort()));
-                match scalar::spell(self.cx(), family, operator, flags, from, to, &none[..vals.len()]) {
+                match scalar::spell(
+                    self.cx(),
+                    family,
+                    operator,
+                    flags,
+                    from,
+                    to,
+                    &none[..vals.len()],
+                ) {
                     Some(spelled) => self.intern_spelled(&spelled, &vals, to),
                     None => return,
                 }
@@ -204,10 +225,14 @@ impl RegionGraph<'_> {
         for at in 0..self.skeleton.instrs[earlier].operands.len() {
             let kept = self.skeleton.instrs[earlier].operands[at];
             let class = self.known_class(kept);
-            let mut twins = gone.operands.iter().filter(|&&other| self.known_class(other) == class).peekable();
-            let twins: Option<SmallVec<[Val; 2]>> = twins.peek().is_some().then(|| twins.copied().collect());
+            let mut twins =
+                gone.operands.iter().filter(|&&other| self.known_class(other) == class).peekable();
+            let twins: Option<SmallVec<[Val; 2]>> =
+                twins.peek().is_some().then(|| twins.copied().collect());
             self.skeleton.instrs[earlier].operands[at] = match (twins, class) {
-                (Some(twins), _) => twins.iter().fold(kept, |both, &other| self.either(both, other)),
+                (Some(twins), _) => {
+                    twins.iter().fold(kept, |both, &other| self.either(both, other))
+                }
                 (None, Some(class)) => self.term_value(class),
                 (None, None) => kept,
             };
@@ -283,7 +308,8 @@ impl RegionGraph<'_> {
                     self.terms.floats(class)
                         && self.terms.ty(self.terms.sort_of(class)) == self.skeleton.vals[val].ty
                 };
-                if classes.len() != data.results().len() || !data.results().zip(&classes).all(fits) {
+                if classes.len() != data.results().len() || !data.results().zip(&classes).all(fits)
+                {
                     return false;
                 }
                 for (val, &class) in data.results().zip(&classes) {
@@ -311,7 +337,13 @@ impl FlaggedOps {
     /// Stands for an operand that the op leaves implicit.
     const IMPLICIT: u32 = u32::MAX;
 
-    fn add(&mut self, skeleton: &Skeleton, terms: &Terms, instr: InstrId, node: Node) -> Option<InputOp> {
+    fn add(
+        &mut self,
+        skeleton: &Skeleton,
+        terms: &Terms,
+        instr: InstrId,
+        node: Node,
+    ) -> Option<InputOp> {
         let data = &skeleton.instrs[instr];
         let OpForm::Scalar(scalar) = terms.op_form(data.op) else { return None };
         let mut operands = [Self::IMPLICIT; 3];
@@ -333,7 +365,9 @@ impl FlaggedOps {
         let data = &skeleton.instrs[instr];
         let OpForm::Scalar(scalar) = terms.op_form(data.op) else { return None };
         let stored = terms.node(data.node?);
-        if !matches!(data.state, State::Floating | State::Pinned) || stored.operator() != Some(scalar.operator) {
+        if !matches!(data.state, State::Floating | State::Pinned)
+            || stored.operator() != Some(scalar.operator)
+        {
             return None;
         }
         // The stored node may have its operands the other way round.

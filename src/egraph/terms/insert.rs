@@ -144,7 +144,9 @@ impl Terms<'_> {
             Kind::Opaque(op) => (self.opaque.sort(op), self.opaque.cost(op)),
             Kind::Scalar(operator) => (self.plain(node.sort()), self.scalar_cost(operator, node)),
             Kind::Pack => (self.sort(Type::I1), Some(0)),
-            Kind::Constant | Kind::Poison => (node.sort(), self.has_constants(node.sort()).then_some(0)),
+            Kind::Constant | Kind::Poison => {
+                (node.sort(), self.has_constants(node.sort()).then_some(0))
+            }
             _ => (node.sort(), Some(0)),
         };
         let tags = Node::tag_bit(node.tag());
@@ -221,7 +223,9 @@ impl Terms<'_> {
     pub(super) fn replace_if_known(&mut self, class: Id) -> bool {
         let sort = self.sort_of(class);
         let value = self.facts(class).value(self.lane(sort));
-        let Some(word) = value.filter(|_| self.setting.built_in && !self.is_constant(class) && self.has_constants(sort)) else {
+        let Some(word) = value.filter(|_| {
+            self.setting.built_in && !self.is_constant(class) && self.has_constants(sort)
+        }) else {
             return false;
         };
         let constant = self.add_word(sort, word);

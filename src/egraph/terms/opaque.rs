@@ -71,7 +71,8 @@ fn form_of(cx: &Context, op: &OpaqueOp) -> OpForm {
         let constant = scalar::decode_constant_op(cx, *name, *properties, results);
         constant.map_or(OpForm::Opaque, |(value, family)| OpForm::Constant(value, family))
     } else {
-        scalar::decode_op(cx, *name, *properties, operands, results).map_or(OpForm::Opaque, OpForm::Scalar)
+        scalar::decode_op(cx, *name, *properties, operands, results)
+            .map_or(OpForm::Opaque, OpForm::Scalar)
     }
 }
 
@@ -91,7 +92,8 @@ impl Terms<'_> {
             _ => cx.intern_type(TypeKind::Tuple(op.results[..].into())),
         };
         let form = form_of(cx, &op);
-        let operator = if let OpForm::Scalar(scalar) = &form { Some(scalar.operator) } else { None };
+        let operator =
+            if let OpForm::Scalar(scalar) = &form { Some(scalar.operator) } else { None };
         let view = OpView { operator, ..OpView::new(cx, op.name, &op.operands, &op.results) };
         let price = self.setting.cost.cost(&view);
         let entry = Entry {
