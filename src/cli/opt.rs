@@ -1,12 +1,177 @@
 //! `satura opt`.
 
+use std::io::{Write, stderr};
+use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
+use clap::ValueEnum;
+use satura::cost::{CostModel, Model, Overrides};
+use satura::pipeline::host::Document;
+use satura::{Dialects, Effort, Error, Optimizer, Rules};
+
+use crate::extract::seconds;
+use crate::io;
+
+/// Optimize MLIR
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    files: io::Files,
+    #[command(flatten)]
+    settings: Settings,
+    /// Print the bytecode that the rules compile to, and read no input
+    #[arg(long)]
+    print_bytecode: bool,
+}
+
+/// The flags that configure the optimizer.
+#[derive(clap::Args)]
+struct Settings {
+    /// Also use the rules in FILE, in PDLL or PDL
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+    /// Look in DIR for the files that rules include
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// Use no built-in rule, and fold no constant
+    #[arg(long)]
+    no_default_rules: bool,
+    /// Use the op facts in FILE, which `satura dialect` makes
+    #[arg(long, value_name = "FILE")]
+    dialect: Vec<PathBuf>,
+    /// Take OP to have no effects and to be defined on all operands
+    #[arg(long, value_name = "OP", value_parser = op_name)]
+    pure: Vec<String>,
+    /// Give OP the cost N
+    #[arg(long, value_name = "OP=N", value_parser = op_cost)]
+    cost: Vec<(String, u32)>,
+    /// What to make least
+    #[arg(long, value_enum, default_value = "latency")]
+    cost_model: CostChoice,
+    /// How hard to search
+    #[arg(long, value_enum, default_value = "default")]
+    effort: EffortChoice,
+    /// Stop searching after S seconds, and keep the best so far
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    time_limit: Option<Duration>,
+    /// Inline no function
+    #[arg(long)]
+    no_inline: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CostChoice {
+    /// An estimate of the time that the code takes
+    Latency,
+    /// The number of ops
+    Size,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EffortChoice {
+    /// One sweep of the rules that only simplify
+    Fast,
+    /// Saturation, with each graph kept near the size of its input
+    Default,
+    /// Also the rules that make graphs explode, and exact extraction
+    Max,
+}
 
 impl Args {
     pub fn run(self) -> ExitCode {
-        ExitCode::FAILURE
+        io::finish(self.optimize())
     }
+
+    fn optimize(&self) -> Result<(), Error> {
+        let started = Instant::now();
+        if self.print_bytecode {
+            let rules = self.settings.rules(&mut self.settings.dialects()?)?;
+            return io::write(None, rules.disassembly().as_bytes());
+        }
+        let (rules, mut document) = self.read()?;
+        let mut optimizer = self.settings.optimizer(rules);
+        let mut warned = Vec::new();
+        for module in document.modules_mut() {
+            if let Some(limit) = self.settings.time_limit {
+                optimizer = optimizer.time_limit(limit.saturating_sub(started.elapsed()));
+            }
+            for warning in optimizer.optimize_verified(module)?.warnings {
+                // The parts of a split file share the warnings about rules.
+                let warning = warning.to_string();
+                if !warned.contains(&warning) {
+                    _ = writeln!(stderr(), "{warning}");
+                    warned.push(warning);
+                }
+            }
+        }
+        self.files.write(document)
+    }
+
+    fn read(&self) -> Result<(Rules, Document), Error> {
+        let mut dialects = self.settings.dialects()?;
+        let rules = self.settings.rules(&mut dialects)?;
+        // After the rules, whose included `.td` files would replace what these say.
+        self.settings.pure.iter().for_each(|op| dialects.add_pure(op));
+        Ok((rules, self.files.read(dialects)?))
+    }
+}
+
+impl Settings {
+    fn dialects(&self) -> Result<Dialects, Error> {
+        let mut dialects = Dialects::default();
+        self.dialect.iter().try_for_each(|path| dialects.add(&io::read_source(path)?))?;
+        self.pure.iter().for_each(|op| dialects.add_pure(op));
+        Ok(dialects)
+    }
+
+    fn rules(&self, dialects: &mut Dialects) -> Result<Rules, Error> {
+        if self.rules.is_empty() && !self.no_default_rules {
+            return Ok(Rules::builtin());
+        }
+        let mut builder = Rules::builder().include_dirs(&self.include_dirs);
+        if !self.no_default_rules {
+            builder = builder.builtin();
+        }
+        Ok(self
+            .rules
+            .iter()
+            .try_fold(builder, |builder, path| builder.file(path, dialects))?
+            .build())
+    }
+
+    fn optimizer(&self, rules: Rules) -> Optimizer {
+        let effort = match self.effort {
+            EffortChoice::Fast => Effort::Fast,
+            EffortChoice::Default => Effort::Default,
+            EffortChoice::Max => Effort::Max,
+        };
+        Optimizer::with_rules(rules).effort(effort).cost_model(self.costs()).inline(!self.no_inline)
+    }
+
+    fn costs(&self) -> Box<dyn CostModel> {
+        let model = match self.cost_model {
+            CostChoice::Latency => Model::Latency,
+            CostChoice::Size => Model::Size,
+        };
+        if self.cost.is_empty() {
+            return model.boxed();
+        }
+        let mut costs = Overrides::new(model.boxed());
+        self.cost.iter().for_each(|(op, cost)| costs.set(op, *cost));
+        Box::new(costs)
+    }
+}
+
+fn op_name(text: &str) -> Result<String, String> {
+    match text.split_once('.') {
+        Some((dialect, op)) if !dialect.is_empty() && !op.is_empty() => Ok(text.into()),
+        _ => Err("expected the name of an op with its dialect, such as arith.muli".into()),
+    }
+}
+
+fn op_cost(text: &str) -> Result<(String, u32), String> {
+    let (op, cost) = text.rsplit_once('=').ok_or("expected OP=N, such as arith.muli=10")?;
+    let cost = cost.parse().map_err(|_| format!("expected a whole number up to {}", u32::MAX))?;
+    Ok((op_name(op)?, cost))
 }

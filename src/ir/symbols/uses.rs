@@ -42,10 +42,20 @@ impl SymbolUses {
         let found = map_bodies(module, &bodies, start, |finder, body| finder.uses_in(body));
         let mut uses: Vec<_> = found.into_iter().flatten().collect();
         uses.sort_by_key(|found| found.symbol);
-        let mut starts = vec![0u32; tables.symbol_count() + 1];
+        Self::from_sorted(uses, tables.symbol_count())
+    }
+
+    fn from_sorted(uses: Vec<SymbolUse>, symbols: usize) -> Self {
+        let mut starts = vec![0u32; symbols + 1];
         uses.iter().for_each(|found| starts[found.symbol.index() + 1] += 1);
         (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
         Self { uses, starts }
+    }
+
+    /// Forgets the uses that `keep` refuses, such as those in erased ops.
+    pub fn retain(&mut self, keep: impl FnMut(&SymbolUse) -> bool) {
+        self.uses.retain(keep);
+        *self = Self::from_sorted(std::mem::take(&mut self.uses), self.starts.len().max(1) - 1);
     }
 
     /// Every use of every symbol.

@@ -1,0 +1,51 @@
+//! Erases the symbols that nothing live names, cycles of them included.
+
+use ahash::AHashMap;
+use fixedbitset::FixedBitSet;
+
+use super::program::{Symbols, op_at};
+use crate::dialect::symbols::comdat;
+use crate::ir::symbols::{SymbolId, SymbolUses};
+use crate::ir::{Entity, Module};
+
+/// Erases the dead symbols and returns how many there were. `uses` loses the uses in them.
+pub(super) fn erase(module: &mut Module, symbols: &mut Symbols, uses: &mut SymbolUses) -> usize {
+    let live = live(module, symbols, uses);
+    let all = symbols.tables.symbols().map(|entry| entry.0);
+    let dead: Vec<SymbolId> = all.filter(|symbol| !live.contains(symbol.index())).collect();
+    if !dead.is_empty() {
+        symbols.tables.erase(module, &dead);
+        uses.retain(|found| found.owner.is_none_or(|owner| live.contains(owner.index())));
+    }
+    dead.len()
+}
+
+fn live(module: &Module, symbols: &Symbols, uses: &SymbolUses) -> FixedBitSet {
+    // Each pair says that if the first is live, so is the second. None is always live.
+    let mut edges: Vec<(Option<SymbolId>, SymbolId)> =
+        uses.all().iter().map(|found| (found.owner, found.symbol)).collect();
+    let mut comdats = AHashMap::new();
+    for (id, symbol) in symbols.tables.symbols() {
+        if !symbols.linkages[id].is_discardable {
+            edges.push((symbol.scope.owner, id));
+        }
+        edges.extend(symbol.scope.owner.map(|owner| (Some(id), owner)));
+        if let Some(group) = comdat(&module.context, op_at(module, symbol.op)) {
+            let first = *comdats.entry((symbol.scope.table, group)).or_insert(id);
+            edges.extend([(Some(first), id), (Some(id), first)]);
+        }
+    }
+    edges.sort_unstable();
+
+    let mut live = FixedBitSet::with_capacity(symbols.tables.symbol_count());
+    let mut pending = vec![None];
+    while let Some(from) = pending.pop() {
+        let start = edges.partition_point(|edge| edge.0 < from);
+        for &(_, to) in edges[start..].iter().take_while(|edge| edge.0 == from) {
+            if !live.put(to.index()) {
+                pending.push(Some(to));
+            }
+        }
+    }
+    live
+}

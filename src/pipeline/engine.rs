@@ -1,0 +1,107 @@
+//! Runs the e-graph engine on one body, with what is known of the rest of the module.
+
+use std::time::Instant;
+
+use super::globals::Globals;
+use super::program::{CallGraph, Symbols, Unit, UnitId, op_at};
+use super::{Optimizer, RegionReport};
+use crate::dialect::Target;
+use crate::dialect::scalar::Constant;
+use crate::dialect::symbols::Contents;
+use crate::egraph::matcher::Linked;
+use crate::egraph::terms::Rewriter;
+use crate::egraph::{self, Callee, Global};
+use crate::ir::{Attr, Body, Context, Module, Text, Type};
+use crate::ir_bridge::{self, Job, Outcome};
+
+/// The settings of one run on one module.
+pub(super) struct Engine<'a> {
+    pub optimizer: &'a Optimizer,
+    pub rules: &'a Linked,
+    pub deadline: Option<Instant>,
+}
+
+impl Engine<'_> {
+    pub fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// Optimizes `body`. Past the deadline it stays as it is.
+    pub fn run(
+        &self,
+        cx: &Context,
+        target: &Target,
+        symbols: &dyn egraph::Symbols,
+        body: &Body,
+    ) -> Outcome {
+        if self.is_out_of_time() {
+            return Outcome { body: None, summary: Callee::default(), reports: Vec::new() };
+        }
+        let rewriter = || Box::new(self.rules.rewriter()) as Box<dyn Rewriter>;
+        let job = Job {
+            cx,
+            rewriter: &rewriter,
+            cost: &*self.optimizer.cost,
+            symbols,
+            target,
+            effort: self.optimizer.effort,
+            budget: None,
+            built_in: self.optimizer.built_in,
+            trace: self.optimizer.trace,
+            stop: &|| self.is_out_of_time(),
+            observer: None,
+        };
+        ir_bridge::optimize_body(&job, body)
+    }
+
+    /// The reports of `outcome` that are wanted: all under a trace, else those of wrong rules.
+    pub fn reports(&self, symbol: Option<&Text>, outcome: &mut Outcome) -> Vec<RegionReport> {
+        let reports = std::mem::take(&mut outcome.reports).into_iter();
+        let wanted =
+            reports.filter(|report| self.optimizer.trace || !report.wrong_rules.is_empty());
+        wanted.map(|graph| RegionReport { symbol: symbol.cloned(), graph }).collect()
+    }
+}
+
+/// The module as one unit sees it.
+pub(super) struct Surroundings<'a> {
+    pub module: &'a Module,
+    pub symbols: &'a Symbols,
+    pub graph: &'a CallGraph,
+    pub globals: &'a Globals,
+    pub unit: &'a Unit,
+    /// What one of the unit's callees does.
+    pub summary: &'a dyn Fn(UnitId) -> Callee,
+}
+
+impl Surroundings<'_> {
+    /// The function that `reference` names, if the unit was scheduled after it or with it. Of any
+    /// other, what is known would depend on the threads.
+    pub fn callee_unit(&self, reference: Attr) -> Option<UnitId> {
+        let symbol =
+            self.symbols.tables.resolve(&self.module.context, self.unit.table, reference)?;
+        self.graph.function(symbol).filter(|callee| self.unit.callees.binary_search(callee).is_ok())
+    }
+}
+
+impl egraph::Symbols for Surroundings<'_> {
+    fn callee(&self, reference: Attr) -> Callee {
+        self.callee_unit(reference).map(self.summary).unwrap_or_default()
+    }
+
+    fn global(&self, reference: Attr) -> Option<Global> {
+        let symbol =
+            self.symbols.tables.resolve(&self.module.context, self.unit.table, reference)?;
+        let variable = self.globals.get(symbol)?;
+        Some(Global { identity: reference, is_constant: variable.is_constant })
+    }
+
+    fn read_global(&self, reference: Attr, offset: u64, ty: Type) -> Option<Constant> {
+        let (cx, tables) = (&*self.module.context, &self.symbols.tables);
+        let symbol = tables.resolve(cx, self.unit.table, reference)?;
+        let target = &self.symbols.targets[tables.symbol(symbol).scope.table];
+        let read =
+            || Contents::of(self.module, target, op_at(self.module, tables.symbol(symbol).op));
+        self.globals.get(symbol)?.contents.as_ref()?.get_or_init(read).read(cx, target, offset, ty)
+    }
+}

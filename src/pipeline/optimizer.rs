@@ -1,0 +1,170 @@
+//! The optimizer's settings, and what it reports of a run.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::engine::Engine;
+use super::rounds;
+use crate::cost::{CostModel, Model};
+use crate::egraph::Effort;
+use crate::egraph::matcher::Linked;
+use crate::egraph::terms::Cause;
+use crate::ir::verify::verify;
+use crate::ir::{Diagnostic, Error, Module, Severity, Text};
+use crate::ir_bridge;
+use crate::pdl::Rules;
+
+/// Optimizes modules. One optimizer serves any number of them, from any number of threads.
+///
+/// Functions are optimized in parallel on the current `rayon` pool, and the result is the same for
+/// any number of threads.
+///
+/// ```
+/// use satura::cost::Model;
+/// use satura::{Effort, Module, Optimizer};
+///
+/// let optimizer = Optimizer::new().effort(Effort::Max).cost_model(Model::Size.boxed());
+/// let mut module = Module::parse("func.func private @unused()")?;
+/// assert_eq!(optimizer.optimize(&mut module)?.erased, 1);
+/// # Ok::<(), satura::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Optimizer {
+    rules: Rules,
+    pub(super) built_in: bool,
+    pub(super) cost: Arc<dyn CostModel>,
+    pub(super) effort: Effort,
+    pub(super) inlines: bool,
+    pub(super) trace: bool,
+    time_limit: Option<Duration>,
+}
+
+/// What a run did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// What the user should know, such as a rule that turned out to be wrong.
+    pub warnings: Vec<Diagnostic>,
+    /// How many symbols were erased, for whatever reason.
+    pub erased: usize,
+    /// How many functions gave way to an equal one.
+    pub merged: usize,
+    /// How many calls were inlined.
+    pub inlined: usize,
+    /// Each e-graph that was built, under [`Optimizer::trace`]; else those with a wrong rule.
+    pub regions: Vec<RegionReport>,
+    /// The names of the rules that matched so often that they were held back.
+    pub backed_off: Vec<String>,
+}
+
+/// What became of one e-graph.
+#[derive(Clone, Debug)]
+pub struct RegionReport {
+    /// The name of the function, or other symbol, that it is in.
+    pub symbol: Option<Text>,
+    pub graph: ir_bridge::Report,
+}
+
+impl Default for Optimizer {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Optimizer {
+    /// An optimizer with the built-in rules, the latency model and the default effort.
+    pub fn new() -> Self {
+        Self::with_rules(Rules::builtin())
+    }
+
+    /// An optimizer with these rules alone. Unless the built-in rules are among them, constants are
+    /// not folded either; dead code and common subexpressions still go.
+    pub fn with_rules(rules: Rules) -> Self {
+        let built_in = rules.iter().any(|rule| rule.built_in);
+        Self {
+            built_in,
+            rules,
+            cost: Model::default().boxed().into(),
+            effort: Effort::default(),
+            inlines: true,
+            trace: false,
+            time_limit: None,
+        }
+    }
+
+    /// Sets how hard to look for better code.
+    #[must_use]
+    pub fn effort(self, effort: Effort) -> Self {
+        Self { effort, ..self }
+    }
+
+    /// Sets what counts as better code.
+    #[must_use]
+    pub fn cost_model(self, cost: Box<dyn CostModel>) -> Self {
+        Self { cost: cost.into(), ..self }
+    }
+
+    /// Sets whether private functions are inlined where that pays, as they are by default.
+    #[must_use]
+    pub fn inline(self, inlines: bool) -> Self {
+        Self { inlines, ..self }
+    }
+
+    /// Makes each run stop searching after this long and keep the best that it has found. The
+    /// result then depends on the machine.
+    #[must_use]
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self { time_limit: Some(limit), ..self }
+    }
+
+    /// Sets whether the report tells of each e-graph: its size, its rules and its times.
+    #[must_use]
+    pub fn trace(self, trace: bool) -> Self {
+        Self { trace, ..self }
+    }
+
+    /// The rules in force.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// Verifies `module` and optimizes it in place.
+    ///
+    /// # Errors
+    /// If the module is not valid, or a rule cannot be used with it. It is then unchanged.
+    pub fn optimize(&self, module: &mut Module) -> Result<Report, Error> {
+        verify(module)?;
+        self.optimize_verified(module)
+    }
+
+    /// [`Self::optimize`] for a module that has passed [`verify`], as those of a
+    /// [`Document`](super::host::Document) have. Any other may cause a panic.
+    ///
+    /// # Errors
+    /// If a rule cannot be used with the module. It is then unchanged.
+    pub fn optimize_verified(&self, module: &mut Module) -> Result<Report, Error> {
+        let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+        let rules = Linked::new(&self.rules, &module.context)?;
+        let mut report = rounds::run(&Engine { optimizer: self, rules: &rules, deadline }, module)?;
+        report.warnings = rules.warnings();
+        report.backed_off = rules.backed_off().iter().map(|rule| rule.name().to_owned()).collect();
+        let wrong = report.regions.iter().filter(|region| !region.graph.wrong_rules.is_empty());
+        let warnings = wrong.take(Error::MOST).map(|region| self.blame(module, &region.graph));
+        report.warnings.extend(warnings);
+        Ok(report)
+    }
+
+    fn blame(&self, module: &Module, graph: &ir_bridge::Report) -> Diagnostic {
+        let name = |cause: &Cause| match cause {
+            Cause::Rule(number) => Some(format!("'{}'", self.rules.all()[*number as usize].name())),
+            _ => None,
+        };
+        let names: Vec<String> = graph.wrong_rules.iter().filter_map(name).collect();
+        let message = format!(
+            "two different constants were found equal, so this code stays as it was; \
+             one of these rules is wrong: {}",
+            names.join(", ")
+        );
+        module.source.diagnostic(Severity::Warning, graph.location.offset as usize, message)
+    }
+}
