@@ -10,6 +10,7 @@ use hashbrown::HashTable;
 use num_traits::ToPrimitive;
 
 use super::aliases::Aliases;
+use super::custom::Syntax;
 use super::{Attr, AttrKind, Dialects, Entity, OpFacts, Signedness, Text, Type, TypeKind, entity};
 
 entity! {
@@ -46,11 +47,17 @@ impl<T> Interner<T> {
     }
 }
 
+struct NameData {
+    spelling: Box<str>,
+    facts: Arc<OpFacts>,
+    syntax: OnceLock<Option<Syntax>>,
+}
+
 /// The types, attributes and op names of a module.
 pub struct Context {
     types: Interner<TypeKind>,
     attrs: Interner<AttrKind>,
-    names: Interner<(Box<str>, Arc<OpFacts>)>,
+    names: Interner<NameData>,
     dialects: Dialects,
     aliases: OnceLock<Aliases>,
     /// Where the elements of dense constants start in their text.
@@ -162,19 +169,26 @@ impl Context {
 
     /// The handle of an op name such as `arith.addi`.
     pub fn intern_name(&self, name: &str) -> OpName {
-        let make = |name: &str| (name.into(), self.dialects.facts(name));
-        OpName(self.names.intern(name, |item, name| &*item.0 == *name, make))
+        let make = |name: &str| NameData { spelling: name.into(), facts: self.dialects.facts(name), syntax: OnceLock::new() };
+        OpName(self.names.intern(name, |item, name| &*item.spelling == *name, make))
     }
 
     /// The spelling of an op name.
     #[inline]
     pub fn name(&self, name: OpName) -> &str {
-        &self.names.items[name.index()].0
+        &self.names.items[name.index()].spelling
     }
 
     /// What is known of the ops of this name.
     #[inline]
     pub fn facts(&self, name: OpName) -> &OpFacts {
-        &self.names.items[name.index()].1
+        &self.names.items[name.index()].facts
+    }
+
+    /// The custom syntax of the ops of this name, if it is read and printed natively.
+    #[inline]
+    pub(super) fn syntax(&self, name: OpName) -> Option<&Syntax> {
+        let NameData { spelling, facts, syntax } = &self.names.items[name.index()];
+        syntax.get_or_init(|| Syntax::compile(self, spelling, facts)).as_ref()
     }
 }

@@ -4,6 +4,7 @@ mod aliases;
 mod attrs;
 mod body;
 mod context;
+mod custom;
 mod dominance;
 mod entity;
 mod error;
@@ -26,6 +27,7 @@ pub use body::{
     Block, BlockId, Body, BodyId, Definition, Location, Op, OpId, Region, RegionId, Regions, Value,
 };
 pub use context::{Context, OpName};
+pub use custom::NATIVE_DIALECTS;
 pub use dominance::Dominators;
 pub(crate) use entity::entity;
 pub use entity::{Entity, Table};

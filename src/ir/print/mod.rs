@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use std::{fmt, io};
 
 pub(super) use names::Named;
-pub(super) use ops::Printer;
+pub(super) use ops::{Elided, Printer};
 pub(super) use terms::Writer;
 
 use super::aliases::{Aliases, Term};

@@ -1,5 +1,7 @@
 //! Writes ops in generic form, and the blocks and regions of all ops.
 
+use std::ops::Range;
+
 use ahash::AHashMap;
 use rayon::prelude::*;
 
@@ -65,12 +67,12 @@ impl<'a> Printer<'a> {
         if self.is_worth_sharing(named, ops) {
             return self.ops_in_parallel(named, ops);
         }
-        self.ops_in_order(named, ops);
+        self.ops_in_order(named, ops, 0..ops.len());
     }
 
-    fn ops_in_order(&mut self, named: &Named, ops: &[OpId]) {
-        for &op in ops {
-            self.op(named, &named.body[op]);
+    fn ops_in_order(&mut self, named: &Named, ops: &[OpId], range: Range<usize>) {
+        for at in range {
+            self.op(named, &named.body[ops[at]], ops.get(at + 1).map(|&next| &named.body[next]));
             if self.w.out.len() >= PIECE_BYTES {
                 let next = String::with_capacity(PIECE_BYTES + PIECE_BYTES / 16);
                 self.pieces.push(std::mem::replace(&mut self.w.out, next));
@@ -90,16 +92,16 @@ impl<'a> Printer<'a> {
     }
 
     fn ops_in_parallel(&mut self, named: &Named, ops: &[OpId]) {
-        let print_share = |share: &[OpId]| {
+        let share = ops.len().div_ceil(4 * rayon::current_num_threads());
+        let print_share = |start: usize| {
             let mut printer = Printer::new(self.module, self.custom);
             (printer.indent, printer.w.depth) = (self.indent, self.w.depth);
             printer.default_dialect = self.default_dialect;
-            printer.ops_in_order(named, share);
+            printer.ops_in_order(named, ops, start..ops.len().min(start + share));
             printer.pieces.push(printer.w.out);
             (printer.pieces, printer.w.used)
         };
-        let share = ops.len().div_ceil(4 * rayon::current_num_threads());
-        let shares: Vec<_> = ops.par_chunks(share).map(print_share).collect();
+        let shares: Vec<_> = (0..ops.len()).into_par_iter().step_by(share).map(print_share).collect();
         self.pieces.push(std::mem::take(&mut self.w.out));
         for (pieces, used) in shares {
             self.pieces.extend(pieces);
@@ -107,18 +109,20 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn op(&mut self, named: &Named, op: &Op) {
+    fn op(&mut self, named: &Named, op: &Op, next: Option<&Op>) {
         self.start_line(0);
         named.results(&mut self.w, op);
-        if !(self.custom && self.custom_op(named, op)) {
+        let (pieces, length) = (self.pieces.len(), self.w.out.len());
+        if !self.custom || self.custom_op(named, op, next).is_none() {
+            // What was written of the custom syntax is taken back.
+            if let Some(piece) = self.pieces.drain(pieces..).next() {
+                self.w.out = piece;
+            }
+            self.w.out.truncate(length);
             self.generic_op(named, op);
         }
         self.w.location(op.location.written);
         self.w.out.push('\n');
-    }
-
-    fn custom_op(&mut self, _: &Named, _: &Op) -> bool {
-        false
     }
 
     fn generic_op(&mut self, named: &Named, op: &Op) {
@@ -239,11 +243,7 @@ impl Named<'_> {
     pub fn argument(&self, w: &mut Writer, argument: Value, attributes: Attr) {
         self.value(w, argument);
         w.text(": ");
-        w.ty(self.body.type_of(argument));
-        if attributes != Attr::EMPTY {
-            w.text(" ");
-            w.dictionary(attributes);
-        }
+        w.annotated_type(self.body.type_of(argument), attributes);
         w.location(self.body.location_of(argument).written);
     }
 }

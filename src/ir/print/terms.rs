@@ -154,6 +154,23 @@ impl<'a> Writer<'a> {
         self.term(Term::Type(ty), false);
     }
 
+    /// `(inputs) -> results`.
+    pub fn function_type(&mut self, inputs: &[Type], results: &[Type]) {
+        self.text("(");
+        self.commas(inputs.iter().copied(), Self::ty);
+        self.text(") -> ");
+        self.result_types(results.iter().copied());
+    }
+
+    /// A type, and its dictionary unless that is empty.
+    pub fn annotated_type(&mut self, ty: Type, dictionary: Attr) {
+        self.ty(ty);
+        if dictionary != Attr::EMPTY {
+            self.text(" ");
+            self.dictionary(dictionary);
+        }
+    }
+
     /// What follows an arrow.
     #[inline]
     pub fn result_types(&mut self, types: impl ExactSizeIterator<Item = Type> + Clone) {

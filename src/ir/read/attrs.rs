@@ -108,8 +108,7 @@ impl Reader<'_> {
     /// A dictionary if one comes next, and else the empty one.
     #[inline]
     pub fn optional_dictionary(&mut self) -> Parsed<Attr> {
-        let present = self.cursor.peek() == b'{' && !self.cursor.sees("{-#");
-        if present { self.dictionary() } else { Ok(Attr::EMPTY) }
+        if self.cursor.sees_brace() { self.dictionary() } else { Ok(Attr::EMPTY) }
     }
 
     fn uncached_dictionary(&mut self) -> Parsed<Attr> {

@@ -125,6 +125,12 @@ impl<'a> Cursor<'a> {
             && (!word || word_end(self.bytes(), self.at) == self.at + token.len())
     }
 
+    /// Whether a dictionary or a region comes next.
+    #[inline]
+    pub fn sees_brace(&self) -> bool {
+        self.peek() == b'{' && !self.sees("{-#")
+    }
+
     #[inline]
     pub fn eat_token(&mut self, token: &str) -> bool {
         let found = self.sees(token);

@@ -18,10 +18,13 @@ use std::borrow::Cow;
 use ahash::AHashMap;
 pub(super) use cursor::{Cursor, Fault, Parsed, fail};
 pub(super) use file::read_module;
-pub(super) use ops::RegionSyntax;
+pub(super) use ops::{RegionSyntax, Uses};
+pub(super) use scope::Argument;
+use smallvec::SmallVec;
 pub(super) use types::Types;
 
 use super::aliases::{Aliases, Term};
+use super::custom::Syntax;
 use super::limits::{MAX_TERM_DEPTH, descend};
 use super::style::{Dictionaries, Style};
 use super::{Attr, Body, BodyId, Context, Error, OpName, Source, Table, Text, Type};
@@ -31,7 +34,11 @@ const LONGEST_KEY: usize = 1024;
 
 /// What pieces of text have been read as.
 #[derive(Default)]
-struct Caches<'a> {
+pub(super) struct Caches<'a> {
+    /// The names of ops in custom syntax.
+    pub syntaxes: AHashMap<&'a str, (OpName, &'a Syntax)>,
+    /// The properties of an op in custom syntax, by its attributes and the sizes of its groups.
+    pub properties: AHashMap<(OpName, SmallVec<[u32; 8]>), Attr>,
     types: AHashMap<&'a str, Type>,
     signatures: AHashMap<&'a str, (&'a [Type], &'a [Type])>,
     dictionaries: AHashMap<&'a str, Attr>,
@@ -45,8 +52,8 @@ pub(super) struct Reader<'a> {
     pub cursor: Cursor<'a>,
     pub scope: scope::Scope<'a>,
     pub style: Style,
+    pub caches: Caches<'a>,
     source: &'a Text,
-    caches: Caches<'a>,
     aliases: Cow<'a, Aliases>,
     /// The aliases that locations name, with where. They may be defined at the end of the file.
     location_aliases: Vec<(&'a str, usize)>,
@@ -151,12 +158,6 @@ impl<'a> Reader<'a> {
     /// A type for a message, with the aliases that are known so far.
     pub fn show(&self, ty: Type) -> String {
         super::print::show(self.cx, &self.aliases, Term::Type(ty))
-    }
-
-    fn custom_op(&mut self, _: super::Location, _: &mut Types) -> Parsed<super::Op> {
-        let name = self.cursor.peek_word();
-        let message = format!("cannot read the custom syntax of '{name}'");
-        Err(Box::new(Fault { offset: self.cursor.at, message, foreign_op: Some(name.into()) }))
     }
 }
 

@@ -103,13 +103,7 @@ impl<'a> Reader<'a> {
         self.cursor.expect(b':')?;
         let start = self.cursor.at;
         let (inputs, outputs) = self.signature()?;
-        if inputs.len() != uses.len() {
-            let (operands, types) = (uses.len(), inputs.len());
-            return fail(start, format_args!("the op has {operands} operands, but {types} types"));
-        }
-        for (&written, &ty) in uses.iter().zip(inputs) {
-            op.operands.push(self.resolve(written, ty));
-        }
+        self.resolve_all(&uses, inputs, start, &mut op)?;
         results.extend(outputs.iter().copied());
         Ok(op)
     }
@@ -277,8 +271,7 @@ impl<'a> Reader<'a> {
         let block = self.label()?;
         if self.cursor.peek() == b'(' {
             self.list(b'(', b')', &mut |this| {
-                let mut argument = this.typed_argument()?;
-                argument.location.written = this.trailing_location()?;
+                let argument = this.typed_argument()?.located(this.trailing_location()?);
                 this.define_argument(block, &argument);
                 Ok(())
             })?;

@@ -9,7 +9,7 @@ use ahash::AHashMap;
 use smallvec::SmallVec;
 
 use super::{Parsed, Reader, fail};
-use crate::ir::{BlockId, Body, Entity, Location, Op, OpId, Type, Value};
+use crate::ir::{Attr, BlockId, Body, Entity, Location, Op, OpId, Type, Value};
 
 /// An operand as it is written.
 #[derive(Clone, Copy)]
@@ -26,6 +26,13 @@ pub(in crate::ir) struct Argument<'a> {
     pub name: &'a str,
     pub ty: Type,
     pub location: Location,
+}
+
+impl Argument<'_> {
+    /// With the location that was written after it.
+    pub fn located(self, written: Option<Attr>) -> Self {
+        Self { location: Location { written, ..self.location }, ..self }
+    }
 }
 
 /// The values that one name stands for.
@@ -111,9 +118,22 @@ impl<'a> Reader<'a> {
         Ok(Use { name, index, offset })
     }
 
+    /// Appends `uses`, which are said to have `types`, to the operands of `op`.
+    #[inline]
+    pub fn resolve_all(&mut self, uses: &[Use<'a>], types: &[Type], offset: usize, op: &mut Op) -> Parsed<()> {
+        if uses.len() != types.len() {
+            let (operands, types) = (uses.len(), types.len());
+            return fail(offset, format_args!("expected {operands} operand types, found {types}"));
+        }
+        for (&written, &ty) in uses.iter().zip(types) {
+            op.operands.push(self.resolve(written, ty));
+        }
+        Ok(())
+    }
+
     /// The value that `written` names, which is said to be a `ty`.
     #[inline]
-    pub fn resolve(&mut self, written: Use<'a>, ty: Type) -> Value {
+    fn resolve(&mut self, written: Use<'a>, ty: Type) -> Value {
         if let Some(&binding) = self.scope.values.get(written.name) {
             return self.select(binding, written, ty);
         }
