@@ -169,7 +169,11 @@ impl Context {
 
     /// The handle of an op name such as `arith.addi`.
     pub fn intern_name(&self, name: &str) -> OpName {
-        let make = |name: &str| NameData { spelling: name.into(), facts: self.dialects.facts(name), syntax: OnceLock::new() };
+        let make = |name: &str| NameData {
+            spelling: name.into(),
+            facts: self.dialects.facts(name),
+            syntax: OnceLock::new(),
+        };
         OpName(self.names.intern(name, |item, name| &*item.spelling == *name, make))
     }
 

@@ -15,13 +15,19 @@ pub(super) fn starts_word(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
 }
 
+/// Whether a bare identifier can have `byte` after its start.
+#[inline]
+pub(super) fn continues_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')
+}
+
 /// Where the bare identifier at `start` ends; at `start` if there is none.
 #[inline]
 pub(super) fn word_end(bytes: &[u8], start: usize) -> usize {
     if !bytes.get(start).is_some_and(|&byte| starts_word(byte)) {
         return start;
     }
-    run_end(bytes, start, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.'))
+    run_end(bytes, start, continues_word)
 }
 
 /// Where the name ends that starts at `start`, after a `%`, `^`, `#` or `!`.
@@ -30,9 +36,7 @@ pub(super) fn suffix_end(bytes: &[u8], start: usize) -> usize {
     if bytes.get(start).is_some_and(u8::is_ascii_digit) {
         return run_end(bytes, start, |byte| byte.is_ascii_digit());
     }
-    run_end(bytes, start, |byte| {
-        byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.' | b'-')
-    })
+    run_end(bytes, start, |byte| continues_word(byte) || byte == b'-')
 }
 
 /// Where the run of bytes that pass `test` ends.

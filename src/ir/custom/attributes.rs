@@ -78,7 +78,9 @@ impl Reader<'_> {
                 let (element, mut values) = (ty.unwrap_or(Type::INDEX), Vec::new());
                 self.list(b'[', b']', &mut |this| {
                     let (start, value) = (this.cursor.at, this.attribute_of(Some(element))?);
-                    let Some(value) = cx.int(value) else { return fail(start, "expected an integer") };
+                    let Some(value) = cx.int(value) else {
+                        return fail(start, "expected an integer");
+                    };
                     values.push(value);
                     Ok(())
                 })?;
@@ -128,14 +130,18 @@ impl Printer<'_> {
         }
         view.space(w);
         match (form, kind) {
-            (AttrForm::Int(_), AttrKind::Int { ty, .. }) if Some(*ty) == wanted => _ = w.untyped(kind),
+            (AttrForm::Int(_), AttrKind::Int { ty, .. }) if Some(*ty) == wanted => {
+                _ = w.untyped(kind)
+            }
             (AttrForm::String, AttrKind::String { ty: None, .. }) => _ = w.untyped(kind),
             (AttrForm::SymbolName, AttrKind::String { text, ty: None }) => {
                 w.symbol(std::slice::from_ref(text));
             }
             (AttrForm::SymbolRef, AttrKind::SymbolRef(path)) => w.symbol(path),
             (AttrForm::Type, AttrKind::Type(ty)) => w.ty(*ty),
-            (AttrForm::IntArray(_), AttrKind::IntArray { element, values }) if Some(*element) == wanted => {
+            (AttrForm::IntArray(_), AttrKind::IntArray { element, values })
+                if Some(*element) == wanted =>
+            {
                 w.text("[");
                 w.commas(values, |w, &value| w.number(value));
                 w.text("]");
@@ -147,9 +153,16 @@ impl Printer<'_> {
             (AttrForm::Enum(cases), AttrKind::Other { text, ty: None }) => {
                 let (before, after) = cases.storage.split_once('$')?;
                 let keywords = text.strip_prefix(before)?.strip_suffix(after)?;
+                let gap = if w.out.ends_with(' ') { "" } else { " " };
                 let parts = if cases.separator.is_some() { usize::MAX } else { 1 };
-                keywords.splitn(parts, ',').try_for_each(|it| cases.value_of(it.trim()).map(drop))?;
-                w.out.extend(if cases.is_angled() { ["<", keywords, ">"] } else { ["", keywords, ""] });
+                keywords
+                    .splitn(parts, ',')
+                    .try_for_each(|it| cases.value_of(it.trim()).map(drop))?;
+                w.out.extend(if cases.is_angled() {
+                    ["<", keywords, ">"]
+                } else {
+                    [gap, keywords, ""]
+                });
             }
             (AttrForm::Any, _) | (AttrForm::Bool, AttrKind::Int { .. }) => w.attr(attr),
             (AttrForm::Array, AttrKind::Array(_)) => w.attr(attr),

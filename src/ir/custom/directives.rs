@@ -41,7 +41,8 @@ pub(super) static ALL: &[Directive] = &[
         arguments: 2,
         read: |reader, draft, at| {
             let first = reader.ty()?;
-            let types = if reader.cursor.eat(b',') { [first, reader.ty()?] } else { [Type::I1, first] };
+            let types =
+                if reader.cursor.eat(b',') { [first, reader.ty()?] } else { [Type::I1, first] };
             at.iter().zip(types).for_each(|(&slot, ty)| draft.types[slot].push(ty));
             Ok(())
         },
@@ -90,9 +91,19 @@ pub(super) static ALL: &[Directive] = &[
             Some(())
         },
     },
-    Directive { name: "GlobalMemrefOpTypeAndInitialValue", arguments: 2, read: read_global, print: print_global },
+    Directive {
+        name: "GlobalMemrefOpTypeAndInitialValue",
+        arguments: 2,
+        read: read_global,
+        print: print_global,
+    },
     Directive { name: "DmaStart", arguments: 2, read: read_dma_start, print: print_dma_start },
-    Directive { name: "OperationOpAttributes", arguments: 2, read: read_named_operands, print: print_named_operands },
+    Directive {
+        name: "OperationOpAttributes",
+        arguments: 2,
+        read: read_named_operands,
+        print: print_named_operands,
+    },
     // `: type`, unless the type of the range follows from its first operand.
     Directive {
         name: "RangeType",
@@ -115,7 +126,8 @@ pub(super) static ALL: &[Directive] = &[
             read_unless_implied(reader, &mut draft.types[at[1]], implied, "->")
         },
         print: |printer, view, at| {
-            let implied = view.attributes[at[0]].is_none().then(|| pdl_range(printer.w.cx, "value"));
+            let implied =
+                view.attributes[at[0]].is_none().then(|| pdl_range(printer.w.cx, "value"));
             print_unless_implied(&mut printer.w, &view.types(at[1]), implied, " -> ")
         },
     },
@@ -149,12 +161,21 @@ pub(super) fn read_index_list<'a>(
     Ok(())
 }
 
-pub(super) fn print_index_list(w: &mut Writer, view: &View, at: &[usize], [open, close]: [&str; 2]) -> Option<()> {
+pub(super) fn print_index_list(
+    w: &mut Writer,
+    view: &View,
+    at: &[usize],
+    [open, close]: [&str; 2],
+) -> Option<()> {
     let mut operands = view.operands(at[0]).iter();
     w.text(open);
     for (index, &value) in ints_of(w.cx, 64, view.attributes[at[1]]?)?.iter().enumerate() {
         w.text(if index == 0 { "" } else { ", " });
-        if value == DYNAMIC_INDEX { view.named.value(w, *operands.next()?) } else { w.number(value) }
+        if value == DYNAMIC_INDEX {
+            view.named.value(w, *operands.next()?)
+        } else {
+            w.number(value)
+        }
     }
     w.text(close);
     operands.next().is_none().then_some(())
@@ -165,7 +186,8 @@ fn read_choice(reader: &mut Reader, draft: &mut Draft, at: usize, words: [&str; 
     let Some(value) = words.iter().position(|word| reader.cursor.eat_token(word)) else {
         return reader.cursor.expected(format_args!("'{}' or '{}'", words[0], words[1]));
     };
-    draft.attributes[at] = Some(reader.cx.intern_attr(AttrKind::Int { value: value.into(), ty: Type::I1 }));
+    draft.attributes[at] =
+        Some(reader.cx.intern_attr(AttrKind::Int { value: value.into(), ty: Type::I1 }));
     Ok(())
 }
 
@@ -192,7 +214,8 @@ fn read_global(reader: &mut Reader, draft: &mut Draft, at: &[usize]) -> Parsed<(
     draft.attributes[at[0]] = Some(reader.cx.intern_attr(AttrKind::Type(ty)));
     if reader.cursor.eat(b'=') {
         let unset = reader.cursor.eat_token("uninitialized");
-        draft.attributes[at[1]] = Some(if unset { Attr::UNIT } else { reader.attribute_of(Some(contents))? });
+        draft.attributes[at[1]] =
+            Some(if unset { Attr::UNIT } else { reader.attribute_of(Some(contents))? });
     }
     Ok(())
 }
@@ -228,7 +251,9 @@ fn read_dma_start<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, at: &[usiz
         operands.push(reader.operand()?);
         if is_memref {
             memrefs.push(operands.len() - 1);
-            reader.list(b'[', b']', &mut |reader| reader.operand().map(|index| operands.push(index)))?;
+            reader.list(b'[', b']', &mut |reader| {
+                reader.operand().map(|index| operands.push(index))
+            })?;
         }
     }
     if reader.cursor.eat(b',') {
@@ -254,7 +279,9 @@ fn print_dma_start(printer: &mut Printer, view: &mut View, at: &[usize]) -> Opti
         (first, rest) = rest.split_first().map(|(first, rest)| (*first, rest))?;
         view.named.value(w, first);
         if is_memref {
-            let TypeKind::MemRef { shape: Some(shape), .. } = w.cx.ty(body.type_of(first)) else { return None };
+            let TypeKind::MemRef { shape: Some(shape), .. } = w.cx.ty(body.type_of(first)) else {
+                return None;
+            };
             types.push(body.type_of(first));
             (indices, rest) = rest.split_at_checked(shape.len())?;
             w.text("[");
@@ -272,7 +299,11 @@ fn print_dma_start(printer: &mut Printer, view: &mut View, at: &[usize]) -> Opti
 }
 
 /// `{"name" = %value, ...}`, unless there are none.
-fn read_named_operands<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, at: &[usize]) -> Parsed<()> {
+fn read_named_operands<'a>(
+    reader: &mut Reader<'a>,
+    draft: &mut Draft<'a>,
+    at: &[usize],
+) -> Parsed<()> {
     let mut names = Vec::new();
     if reader.cursor.sees_brace() {
         reader.list(b'{', b'}', &mut |reader| {
@@ -313,13 +344,23 @@ fn range_of(cx: &Context, ty: Type) -> Type {
     element.map_or(ty, |element| pdl_range(cx, element))
 }
 
-fn read_unless_implied(reader: &mut Reader, types: &mut Types, implied: Option<Type>, token: &str) -> Parsed<()> {
+fn read_unless_implied(
+    reader: &mut Reader,
+    types: &mut Types,
+    implied: Option<Type>,
+    token: &str,
+) -> Parsed<()> {
     let written = || reader.cursor.expect_token(token).and_then(|()| reader.ty());
     types.push(implied.map_or_else(written, Ok)?);
     Ok(())
 }
 
-fn print_unless_implied(w: &mut Writer, types: &[Type], implied: Option<Type>, token: &str) -> Option<()> {
+fn print_unless_implied(
+    w: &mut Writer,
+    types: &[Type],
+    implied: Option<Type>,
+    token: &str,
+) -> Option<()> {
     if let Some(implied) = implied {
         return (types == [implied]).then_some(());
     }

@@ -86,7 +86,9 @@ impl Syntax {
         };
         let integer_type = |form: &AttrForm| match form {
             AttrForm::Int(ty) | AttrForm::IntArray(ty) => cx.parse_type(ty).ok(),
-            AttrForm::Enum(cases) if !cases.storage.contains('$') => cx.parse_type(&cases.storage).ok(),
+            AttrForm::Enum(cases) if !cases.storage.contains('$') => {
+                cx.parse_type(&cases.storage).ok()
+            }
             _ => None,
         };
         Some(Self {
@@ -128,14 +130,17 @@ impl Compiler<'_> {
         if cursor.eat(b'$') {
             return self.variable();
         }
-        if let Some(form) = ["attr-dict-with-keyword", "attr-dict"].iter().position(|it| cursor.eat_token(it)) {
+        if let Some(form) =
+            ["attr-dict-with-keyword", "attr-dict"].iter().position(|it| cursor.eat_token(it))
+        {
             self.has_dictionary = true;
             return Some(Element::Dictionary { keyword: form == 0 });
         }
         if cursor.eat_token("custom") {
             return self.directive();
         }
-        let form = ["functional-type", "type", "ref"].into_iter().find(|it| cursor.eat_token(it))?;
+        let form =
+            ["functional-type", "type", "ref"].into_iter().find(|it| cursor.eat_token(it))?;
         self.take(b'(')?;
         let element = match form {
             "ref" => self.element()?,
@@ -215,7 +220,9 @@ impl Compiler<'_> {
             self.cursor.eat(b',');
         }
         // A directive that reads lists of operands also reads their sizes.
-        for sizes in (0..self.facts.operands.len()).filter_map(|it| super::list_sizes(self.facts, it)) {
+        for sizes in
+            (0..self.facts.operands.len()).filter_map(|it| super::list_sizes(self.facts, it))
+        {
             self.placed[sizes] = true;
         }
         (arguments.len() == directive.arguments).then_some(Element::Directive(directive, arguments))
@@ -243,7 +250,11 @@ impl Compiler<'_> {
         (1..alike).for_each(|slot| relate(0, slot, Derivation::Same));
         let mut from_attributes = Vec::new();
         for relation in &facts.relations {
-            match (self.slot(&relation.from), self.attribute(&relation.from), self.slot(&relation.to)) {
+            match (
+                self.slot(&relation.from),
+                self.attribute(&relation.from),
+                self.slot(&relation.to),
+            ) {
                 (Some(from), _, Some(to)) => relate(from, to, relation.derivation),
                 (_, Some(from), Some(to)) => from_attributes.push((to, Inference::Attribute(from))),
                 _ => {}

@@ -40,7 +40,8 @@ fn read<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, at: &[usize]) -> Par
     let (mut inputs, mut results) = (Annotated::default(), Annotated::default());
     reader.list(b'(', b')', &mut |reader| {
         let start = reader.cursor.at;
-        let argument = (reader.cursor.peek() == b'%').then(|| reader.typed_argument()).transpose()?;
+        let argument =
+            (reader.cursor.peek() == b'%').then(|| reader.typed_argument()).transpose()?;
         let ty = argument.map_or_else(|| reader.ty(), |argument| Ok(argument.ty))?;
         inputs.push(reader, ty)?;
         let written = reader.trailing_location()?;
@@ -52,7 +53,9 @@ fn read<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, at: &[usize]) -> Par
     })?;
     if reader.cursor.eat_token("->") {
         if reader.cursor.peek() == b'(' {
-            reader.list(b'(', b')', &mut |reader| reader.ty().and_then(|ty| results.push(reader, ty)))?;
+            reader.list(b'(', b')', &mut |reader| {
+                reader.ty().and_then(|ty| results.push(reader, ty))
+            })?;
         } else {
             results.types.push(reader.ty()?);
         }
@@ -77,7 +80,9 @@ fn dictionaries(cx: &Context, attr: Option<Attr>, count: usize) -> Option<Vec<At
 }
 
 fn print_annotated(w: &mut Writer, types: &[Type], dictionaries: Vec<Attr>) {
-    w.commas(types.iter().zip(dictionaries), |w, (&ty, dictionary)| w.annotated_type(ty, dictionary));
+    w.commas(types.iter().zip(dictionaries), |w, (&ty, dictionary)| {
+        w.annotated_type(ty, dictionary)
+    });
 }
 
 fn print(printer: &mut Printer, view: &mut View, at: &[usize]) -> Option<()> {

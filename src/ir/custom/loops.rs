@@ -45,7 +45,9 @@ pub(super) static ALL: &[Directive] = &[
         name: "InductionVariables",
         arguments: 1,
         read: read_variables,
-        print: |printer, view, at| print_variables(&mut printer.w, view, view.operands(at[0]).len()),
+        print: |printer, view, at| {
+            print_variables(&mut printer.w, view, view.operands(at[0]).len())
+        },
     },
     Directive {
         name: "ParallelVariables",
@@ -91,12 +93,19 @@ pub(super) static ALL: &[Directive] = &[
         },
     },
     Directive { name: "ForallBounds", arguments: 6, read: read_bounds, print: print_bounds },
-    Directive { name: "SwitchCases", arguments: 2, read: read_case_regions, print: print_case_regions },
+    Directive {
+        name: "SwitchCases",
+        arguments: 2,
+        read: read_case_regions,
+        print: print_case_regions,
+    },
     Directive { name: "SwitchOpCases", arguments: 8, read: read_cases, print: print_cases },
 ];
 
 fn read_variables<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, _: &[usize]) -> Parsed<()> {
-    reader.list(b'(', b')', &mut |reader| reader.argument(Type::INDEX).map(|it| draft.arguments.push(it)))
+    reader.list(b'(', b')', &mut |reader| {
+        reader.argument(Type::INDEX).map(|it| draft.arguments.push(it))
+    })
 }
 
 fn print_variables(w: &mut Writer, view: &mut View, carried: usize) -> Option<()> {
@@ -110,7 +119,11 @@ fn print_variables(w: &mut Writer, view: &mut View, carried: usize) -> Option<()
 }
 
 /// `(%argument = %operand, ...)`, whose types come later.
-fn read_assignments<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, group: usize) -> Parsed<()> {
+fn read_assignments<'a>(
+    reader: &mut Reader<'a>,
+    draft: &mut Draft<'a>,
+    group: usize,
+) -> Parsed<()> {
     reader.list(b'(', b')', &mut |reader| {
         draft.arguments.push(reader.argument(Type::INDEX)?);
         reader.cursor.expect(b'=')?;
@@ -136,7 +149,12 @@ fn print_assignments(w: &mut Writer, view: &mut View, group: usize) -> Option<()
 }
 
 /// `keyword(%a = %x) -> (i32)`, for operands that have the types of the results.
-fn read_carried<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, at: &[usize], keyword: &str) -> Parsed<()> {
+fn read_carried<'a>(
+    reader: &mut Reader<'a>,
+    draft: &mut Draft<'a>,
+    at: &[usize],
+    keyword: &str,
+) -> Parsed<()> {
     if reader.cursor.eat_token(keyword) {
         read_assignments(reader, draft, at[0])?;
         reader.cursor.expect_token("->")?;
@@ -150,7 +168,12 @@ fn read_carried<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, at: &[usize]
     Ok(())
 }
 
-fn print_carried(printer: &mut Printer, view: &mut View, at: &[usize], keyword: &str) -> Option<()> {
+fn print_carried(
+    printer: &mut Printer,
+    view: &mut View,
+    at: &[usize],
+    keyword: &str,
+) -> Option<()> {
     (view.types(at[0]) == view.types(at[1])).then_some(())?;
     if !view.operands(at[0]).is_empty() {
         printer.w.text(keyword);
@@ -191,7 +214,11 @@ fn print_bounds(printer: &mut Printer, view: &mut View, at: &[usize]) -> Option<
 }
 
 /// `case 1 {...} case 2 {...}`.
-fn read_case_regions<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, at: &[usize]) -> Parsed<()> {
+fn read_case_regions<'a>(
+    reader: &mut Reader<'a>,
+    draft: &mut Draft<'a>,
+    at: &[usize],
+) -> Parsed<()> {
     let mut values = Vec::new();
     while reader.cursor.eat_token("case") {
         values.push(reader.cursor.integer()?);
@@ -202,7 +229,8 @@ fn read_case_regions<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, at: &[u
 }
 
 fn print_case_regions(printer: &mut Printer, view: &mut View, at: &[usize]) -> Option<()> {
-    let (values, regions) = (ints_of(printer.w.cx, 64, view.attributes[at[0]]?)?, view.regions_of(at[1]));
+    let (values, regions) =
+        (ints_of(printer.w.cx, 64, view.attributes[at[0]]?)?, view.regions_of(at[1]));
     let has_blocks = regions.iter().all(|&region| !view.inner.body[region].blocks.is_empty());
     (values.len() == regions.len() && has_blocks).then_some(())?;
     for (&value, &region) in values.iter().zip(regions) {
@@ -215,7 +243,11 @@ fn print_case_regions(printer: &mut Printer, view: &mut View, at: &[usize]) -> O
 }
 
 /// `: ^block(%a : i32)`, which appends to a group of operands. Gives the number of operands.
-fn read_destination<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, group: usize) -> Parsed<i64> {
+fn read_destination<'a>(
+    reader: &mut Reader<'a>,
+    draft: &mut Draft<'a>,
+    group: usize,
+) -> Parsed<i64> {
     reader.cursor.expect(b':')?;
     draft.op.successors.push(reader.successor()?);
     let (start, before) = (reader.cursor.at, draft.operands[group].len());
@@ -233,7 +265,11 @@ fn read_destination<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, group: u
 
 /// The type of the `count` cases of a switch on a `flag`.
 fn cases_type(cx: &Context, flag: Type, count: usize) -> Type {
-    cx.intern_type(TypeKind::Vector { shape: [count as i64].into(), scalable: [false].into(), element: flag })
+    cx.intern_type(TypeKind::Vector {
+        shape: [count as i64].into(),
+        scalable: [false].into(),
+        element: flag,
+    })
 }
 
 /// `default: ^a, 1: ^b(%x : i32)`. The arguments are the flag, the default block, its operands and
@@ -249,9 +285,13 @@ fn read_cases<'a>(reader: &mut Reader<'a>, draft: &mut Draft<'a>, at: &[usize]) 
     while reader.cursor.eat(b',') {
         // MLIR prints the bits of a case as an unsigned number, whatever the type of the flag.
         let (start, bits) = (reader.cursor.at, reader.attribute_of(Some(cx.int_type(width)))?);
-        let AttrKind::Int { value, .. } = cx.attr(bits) else { return fail(start, "expected an integer") };
+        let AttrKind::Int { value, .. } = cx.attr(bits) else {
+            return fail(start, "expected an integer");
+        };
         let wraps = sign == Signedness::Unsigned && *value < BigInt::ZERO;
-        values.push(if wraps { value + (BigInt::from(1) << width) } else { value.clone() }.to_string());
+        values.push(
+            if wraps { value + (BigInt::from(1) << width) } else { value.clone() }.to_string(),
+        );
         sizes.push(read_destination(reader, draft, at[6])?);
     }
     draft.attributes[at[4]] = (!values.is_empty()).then(|| {
@@ -283,7 +323,8 @@ fn print_cases(printer: &mut Printer, view: &mut View, at: &[usize]) -> Option<(
     let values: Option<Attr> = view.attributes[at[4]];
     let wanted = (!blocks.is_empty()).then(|| cases_type(cx, flag, blocks.len()));
     let fits = values.map(|values| cx.attr(values).ty()) == wanted.map(Some);
-    (fits && sizes.len() == blocks.len() && matches!(cx.ty(flag), TypeKind::Int { .. })).then_some(())?;
+    (fits && sizes.len() == blocks.len() && matches!(cx.ty(flag), TypeKind::Int { .. }))
+        .then_some(())?;
 
     printer.w.text("  default");
     print_destination(&mut printer.w, view, default, view.operands(at[2]));

@@ -56,9 +56,14 @@ enum Element {
     Types(Slots),
     FunctionType(Slots, Slots),
     /// The attributes that have no place of their own, after `attributes` if `keyword`.
-    Dictionary { keyword: bool },
+    Dictionary {
+        keyword: bool,
+    },
     /// Elements that are there if the one at `anchor` is.
-    Optional { elements: Vec<Element>, anchor: usize },
+    Optional {
+        elements: Vec<Element>,
+        anchor: usize,
+    },
     /// With the position of each argument.
     Directive(&'static Directive, Vec<usize>),
 }

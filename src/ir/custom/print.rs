@@ -39,7 +39,8 @@ impl<'v> View<'v> {
     fn sort_attributes(&mut self, cx: &'v Context) -> Option<()> {
         let (facts, syntax) = (self.facts, self.syntax);
         let AttrKind::Dict(properties) = cx.attr(self.op.properties) else { return None };
-        let is_sizes = |name: &str| name == SEGMENT_SIZES && facts.traits.contains(Traits::OPERAND_SEGMENTS);
+        let is_sizes =
+            |name: &str| name == SEGMENT_SIZES && facts.traits.contains(Traits::OPERAND_SEGMENTS);
         for entry in properties.iter().filter(|entry| !is_sizes(&entry.0)) {
             let at = facts.attributes.iter().position(|known| *known.name == *entry.0)?;
             if syntax.defaults[at] != Some(entry.1) {
@@ -87,7 +88,11 @@ impl<'v> View<'v> {
 
     /// The regions of a group. Only the last group can have any number.
     pub fn regions_of(&self, group: usize) -> &'v [RegionId] {
-        let end = if self.facts.regions[group].arity == Arity::One { group + 1 } else { self.regions.len() };
+        let end = if self.facts.regions[group].arity == Arity::One {
+            group + 1
+        } else {
+            self.regions.len()
+        };
         &self.regions[group..end]
     }
 
@@ -99,8 +104,10 @@ impl<'v> View<'v> {
 
     /// Prints the name of the next argument of the first region, which must be a `ty`.
     pub fn name_argument(&mut self, w: &mut Writer, ty: Type) -> Option<()> {
-        let (body, argument) = (self.inner.body, *self.entry_arguments()?.get(self.named_arguments)?);
-        (body.type_of(argument) == ty && body.location_of(argument).written.is_none()).then_some(())?;
+        let (body, argument) =
+            (self.inner.body, *self.entry_arguments()?.get(self.named_arguments)?);
+        (body.type_of(argument) == ty && body.location_of(argument).written.is_none())
+            .then_some(())?;
         self.inner.value(w, argument);
         self.named_arguments += 1;
         Some(())
@@ -127,7 +134,8 @@ impl<'v> View<'v> {
 
     fn literal(&mut self, w: &mut Writer, token: &str) {
         let tight = if self.after_punctuation { ">)}]," } else { "<>(){}[]," };
-        let among = |marks: &str| matches!(token.as_bytes(), [one] if marks.as_bytes().contains(one));
+        let among =
+            |marks: &str| matches!(token.as_bytes(), [one] if marks.as_bytes().contains(one));
         if self.wants_space && !among(tight) {
             w.out.push(' ');
         }
@@ -171,14 +179,20 @@ impl<'v> View<'v> {
 
 impl<'a> Printer<'a> {
     /// Prints `op` from its name on; none if it has to be generic. `next` follows it in its block.
-    pub(in crate::ir) fn custom_op(&mut self, named: &Named, op: &Op, next: Option<&Op>) -> Option<()> {
+    pub(in crate::ir) fn custom_op(
+        &mut self,
+        named: &Named,
+        op: &Op,
+        next: Option<&Op>,
+    ) -> Option<()> {
         let cx = self.w.cx;
         let (facts, syntax) = (cx.facts(op.name), cx.syntax(op.name)?);
         let mut positions: SmallVec<_> = facts.operand_segments(cx, op)?.into_iter().collect();
         positions.extend(facts.result_segments(cx, op)?);
-        let short = cx.name(op.name).split_once('.').filter(|(dialect, rest)| {
-            *dialect == self.default_dialect && !rest.contains('.')
-        });
+        let short = cx
+            .name(op.name)
+            .split_once('.')
+            .filter(|(dialect, rest)| *dialect == self.default_dialect && !rest.contains('.'));
         self.w.text(short.map_or(cx.name(op.name), |parts| parts.1));
 
         let outer = std::mem::replace(&mut self.default_dialect, syntax.default_dialect);
@@ -205,9 +219,15 @@ impl<'a> Printer<'a> {
         result
     }
 
-    fn whole_op<'v>(&mut self, cx: &'v Context, view: &mut View<'v>, next: Option<&Op>) -> Option<()> {
+    fn whole_op<'v>(
+        &mut self,
+        cx: &'v Context,
+        view: &mut View<'v>,
+        next: Option<&Op>,
+    ) -> Option<()> {
         view.sort_attributes(cx)?;
-        (view.has_declared_shape() && view.types_follow(cx) && self.terminators_fit(view)).then_some(())?;
+        (view.has_declared_shape() && view.types_follow(cx) && self.terminators_fit(view))
+            .then_some(())?;
         self.elements(view, &view.syntax.elements)?;
         // The start of the next op must not pass for an optional part of this one.
         let start = next.map(|next| if next.results().len() > 0 { b'%' } else { b'"' });
@@ -266,7 +286,8 @@ impl<'a> Printer<'a> {
             }
             Element::Types(slots) => {
                 let types = view.all_types(slots);
-                (types.len() == 1 || !(types.is_empty() || is_single(view.facts, slots))).then_some(())?;
+                (types.len() == 1 || !(types.is_empty() || is_single(view.facts, slots)))
+                    .then_some(())?;
                 view.space(w);
                 w.commas(types, Writer::ty);
             }
@@ -299,7 +320,12 @@ impl<'a> Printer<'a> {
 
     /// Prints a region without what reading adds: the entry's label and, if `may_elide`, a bare
     /// terminator.
-    pub(super) fn custom_region(&mut self, view: &mut View, region: RegionId, may_elide: bool) -> Option<()> {
+    pub(super) fn custom_region(
+        &mut self,
+        view: &mut View,
+        region: RegionId,
+        may_elide: bool,
+    ) -> Option<()> {
         let body = view.inner.body;
         let blocks = &body[region].blocks;
         let entry = &body[*blocks.first()?];
@@ -311,7 +337,8 @@ impl<'a> Printer<'a> {
             view.facts.implicit_terminator.as_deref() == Some(self.w.cx.name(op.name))
                 && self.w.cx.facts(op.name).regions.iter().all(|it| it.arity != Arity::One)
                 && (op.operands.is_empty() && op.results().len() == 0 && op.successors.is_empty())
-                && (op.properties, op.attributes, op.location.written) == (Attr::EMPTY, Attr::EMPTY, None)
+                && (op.properties, op.attributes, op.location.written)
+                    == (Attr::EMPTY, Attr::EMPTY, None)
                 && !op.has_regions()
         };
         let mut last_two = entry.ops.iter().rev().map(|&op| &body[op]);

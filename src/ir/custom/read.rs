@@ -27,7 +27,11 @@ pub(super) struct Draft<'a> {
 
 impl<'a> Reader<'a> {
     /// An op in custom syntax, from its name on.
-    pub(in crate::ir) fn custom_op(&mut self, location: Location, results: &mut Types) -> Parsed<Op> {
+    pub(in crate::ir) fn custom_op(
+        &mut self,
+        location: Location,
+        results: &mut Types,
+    ) -> Parsed<Op> {
         let (start, word) = (self.cursor.at, self.cursor.word("an op")?);
         let (name, syntax) = match self.caches.syntaxes.get(word) {
             Some(&known) => known,
@@ -58,8 +62,11 @@ impl<'a> Reader<'a> {
         let full = if word.contains('.') {
             word.to_owned()
         } else {
-            let exists = |(dialect, name): &(&str, String)| Dialects::builtin_ops(dialect).any(|it| it == name);
-            match DEFAULT_DIALECTS.iter().map(|it| (it.1, format!("{}.{word}", it.1))).find(exists) {
+            let exists = |(dialect, name): &(&str, String)| {
+                Dialects::builtin_ops(dialect).any(|it| it == name)
+            };
+            match DEFAULT_DIALECTS.iter().map(|it| (it.1, format!("{}.{word}", it.1))).find(exists)
+            {
                 Some((_, name)) => name,
                 None => return fail(start, format_args!("unknown op '{word}'")),
             }
@@ -90,7 +97,9 @@ impl<'a> Reader<'a> {
                 Arity::One | Arity::Optional => draft.operands[*group].push(self.operand()?),
                 _ => self.operands(&mut draft.operands[*group])?,
             },
-            Element::Attribute(at) => draft.attributes[*at] = Some(self.placed_attribute(draft, *at)?),
+            Element::Attribute(at) => {
+                draft.attributes[*at] = Some(self.placed_attribute(draft, *at)?)
+            }
             Element::Regions(group) if facts.regions[*group].arity == Arity::One => {
                 self.draft_region(draft, *group)?;
             }
@@ -115,7 +124,9 @@ impl<'a> Reader<'a> {
                 draft.assign_types(input_slots, inputs);
                 draft.assign_types(result_slots, results);
             }
-            Element::Dictionary { keyword: false } => draft.op.attributes = self.optional_dictionary()?,
+            Element::Dictionary { keyword: false } => {
+                draft.op.attributes = self.optional_dictionary()?
+            }
             Element::Dictionary { keyword: true } => {
                 if self.cursor.eat_token("attributes") {
                     draft.op.attributes = self.dictionary()?;
@@ -218,8 +229,9 @@ impl<'a> Reader<'a> {
             let key = (draft.op.name, values.chain(sizes.clone()).collect());
             draft.op.properties = *self.caches.properties.entry(key).or_insert_with(|| {
                 let named = facts.attributes.iter().zip(&draft.attributes);
-                let mut entries: Vec<(Text, Attr)> =
-                    named.filter_map(|(facts, &value)| Some(((*facts.name).into(), value?))).collect();
+                let mut entries: Vec<(Text, Attr)> = named
+                    .filter_map(|(facts, &value)| Some(((*facts.name).into(), value?)))
+                    .collect();
                 if segmented {
                     let values = sizes.map(i64::from).collect();
                     let sizes = AttrKind::IntArray { element: cx.int_type(32), values };

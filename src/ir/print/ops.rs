@@ -101,7 +101,8 @@ impl<'a> Printer<'a> {
             printer.pieces.push(printer.w.out);
             (printer.pieces, printer.w.used)
         };
-        let shares: Vec<_> = (0..ops.len()).into_par_iter().step_by(share).map(print_share).collect();
+        let shares: Vec<_> =
+            (0..ops.len()).into_par_iter().step_by(share).map(print_share).collect();
         self.pieces.push(std::mem::take(&mut self.w.out));
         for (pieces, used) in shares {
             self.pieces.extend(pieces);

@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-use crate::ir::lexical::{run_end, string_end, suffix_end, word_end};
+use crate::ir::lexical::{continues_word, run_end, string_end, suffix_end, word_end};
 
 /// Why reading stopped.
 #[derive(Debug)]
@@ -122,7 +122,7 @@ impl<'a> Cursor<'a> {
     pub fn sees(&self, token: &str) -> bool {
         let word = token.as_bytes().first().is_some_and(u8::is_ascii_alphabetic);
         self.bytes()[self.at..].starts_with(token.as_bytes())
-            && (!word || word_end(self.bytes(), self.at) == self.at + token.len())
+            && !(word && continues_word(self.byte_at(self.at + token.len())))
     }
 
     /// Whether a dictionary or a region comes next.

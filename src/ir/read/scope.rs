@@ -120,7 +120,13 @@ impl<'a> Reader<'a> {
 
     /// Appends `uses`, which are said to have `types`, to the operands of `op`.
     #[inline]
-    pub fn resolve_all(&mut self, uses: &[Use<'a>], types: &[Type], offset: usize, op: &mut Op) -> Parsed<()> {
+    pub fn resolve_all(
+        &mut self,
+        uses: &[Use<'a>],
+        types: &[Type],
+        offset: usize,
+        op: &mut Op,
+    ) -> Parsed<()> {
         if uses.len() != types.len() {
             let (operands, types) = (uses.len(), types.len());
             return fail(offset, format_args!("expected {operands} operand types, found {types}"));

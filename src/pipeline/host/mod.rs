@@ -11,6 +11,7 @@ use memchr::memmem;
 pub use tool::HostTool;
 use tool::{STDIN, Tool};
 
+use crate::ir::verify::verify;
 use crate::ir::{Dialects, Error, Form, Module, Source, escape};
 
 const BYTECODE_MAGIC: &[u8] = b"ML\xEFR";
@@ -82,7 +83,7 @@ impl Document {
         };
         let (mut modules, mut origins, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for part in parts {
-            match part {
+            match part.and_then(|part| verify(&part.0).map(|()| part)) {
                 Ok((module, origin)) => {
                     modules.push(module);
                     origins.push(origin);
