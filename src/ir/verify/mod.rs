@@ -29,15 +29,9 @@ pub fn verify(module: &Module) -> Result<(), Error> {
     };
     let bodies: Vec<BodyId> = tables.bodies().map(note).collect();
     let check = |(): &mut (), id: BodyId| {
-        let mut checker = Checker {
-            cx: &module.context,
-            module,
-            tables: &tables,
-            id,
-            body: &module.bodies[id],
-            faults: Vec::new(),
-        };
-        checker.check(holders[id.0 as usize]);
+        let (cx, body) = (&*module.context, &module.bodies[id]);
+        let mut checker = Checker { cx, body, whole: Some((module, &tables)), faults: Vec::new() };
+        checker.check(id, holders[id.0 as usize]);
         checker.faults
     };
     let mut faults: Vec<_> =
@@ -57,6 +51,13 @@ pub fn dominance_holds(cx: &Context, body: &Body, graph_root: bool) -> bool {
     dominance::violations(cx, body, graph_root).is_empty()
 }
 
+/// Checks an op of `body` on its own: not its regions, nor the symbols that it names. The message
+/// is worded to follow the op's name.
+pub fn check_op(cx: &Context, body: &Body, op: &Op) -> Result<(), String> {
+    let checker = Checker { cx, body, whole: None, faults: Vec::new() };
+    checker.check_signature(op).and_then(|()| checker.check_special(op, SymbolTables::FILE))
+}
+
 /// Whether a use may come before its definition in a region of one block of such an op.
 pub fn has_graph_regions(facts: &OpFacts) -> bool {
     facts.traits.contains(Traits::GRAPH_REGIONS) || !facts.traits.contains(Traits::SIGNATURE)
@@ -72,22 +73,23 @@ fn require(holds: bool, message: impl FnOnce() -> String) -> Verdict {
 /// The check of one body.
 struct Checker<'a> {
     cx: &'a Context,
-    module: &'a Module,
-    tables: &'a SymbolTables,
-    id: BodyId,
     body: &'a Body,
+    /// The module that the body is in, unless one op is checked on its own.
+    whole: Option<(&'a Module, &'a SymbolTables)>,
     /// Offsets in the source, with messages.
     faults: Vec<(u32, String)>,
 }
 
 impl<'a> Checker<'a> {
-    fn check(&mut self, holder: Option<OpRef>) {
+    fn check(&mut self, id: BodyId, holder: Option<OpRef>) {
+        let Some((module, tables)) = self.whole else { return };
         let (cx, body) = (self.cx, self.body);
-        let owner = holder.map(|at| &self.module.bodies[at.body][at.op]);
+        let owner = holder.map(|at| &module.bodies[at.body][at.op]);
         self.check_regions(owner, &body.roots);
-        self.tables.walk(self.id, body, |id, scope| {
+        tables.walk(id, body, |id, scope| {
             let op = &body[id];
-            let verdict = self.check_signature(op).and_then(|()| self.check_special(op, scope));
+            let verdict =
+                self.check_signature(op).and_then(|()| self.check_special(op, scope.table));
             if let Err(message) = verdict {
                 self.report(op, message);
             }
@@ -95,7 +97,7 @@ impl<'a> Checker<'a> {
         });
         let graph_root = owner.is_none_or(|owner| has_graph_regions(cx.facts(owner.name)));
         for (op, operand) in dominance::violations(cx, body, graph_root) {
-            self.report_undominated(op, operand);
+            self.report_undominated(module, op, operand);
         }
     }
 
@@ -103,11 +105,11 @@ impl<'a> Checker<'a> {
         self.faults.push((op.location.offset, format!("'{}' {message}", self.cx.name(op.name))));
     }
 
-    fn report_undominated(&mut self, op: OpId, operand: usize) {
+    fn report_undominated(&mut self, module: &Module, op: OpId, operand: usize) {
         let op = &self.body[op];
         let defined = self.body.location_of(op.operands[operand]).offset;
         let message = match self.faults.len() < Error::MOST {
-            true => format!(" on line {}", self.module.source.position(defined as usize).line),
+            true => format!(" on line {}", module.source.position(defined as usize).line),
             false => String::new(),
         };
         self.report(

@@ -44,7 +44,9 @@ impl<'a> Checker<'a> {
         }
         let regions = match &op.regions {
             Regions::Inline(regions) => regions.len(),
-            Regions::Isolated(body) => self.module.bodies[*body].roots.len(),
+            Regions::Isolated(body) => self
+                .whole
+                .map_or(facts.regions.len(), |(module, _)| module.bodies[*body].roots.len()),
         };
         check_count("region", &facts.regions, regions)?;
         check_count("successor", &facts.successors, op.successors.len())?;

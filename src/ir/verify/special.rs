@@ -4,23 +4,23 @@
 
 use super::signature::{element_of, shapes_may_agree};
 use super::{Checker, Verdict, require};
-use crate::ir::symbols::Scope;
+use crate::ir::symbols::TableId;
 use crate::ir::{AttrKind, Body, Op, RegionId, Regions, Traits, Type, TypeKind};
 
 impl<'a> Checker<'a> {
-    pub(super) fn check_special(&self, op: &'a Op, scope: Scope) -> Verdict {
+    pub(super) fn check_special(&self, op: &'a Op, table: TableId) -> Verdict {
         let traits = self.cx.facts(op.name).traits;
         if !traits.contains(Traits::SIGNATURE) {
             return Ok(());
         }
         match self.cx.name(op.name) {
             "func.func" | "spirv.func" => self.check_function(op),
-            "func.call" | "spirv.FunctionCall" => self.check_call(op, scope),
-            "llvm.call" | "llvm.invoke" => self.target(op, "callee", scope).map(drop),
-            "func.constant" => self.target(op, "value", scope).map(drop),
-            "llvm.mlir.addressof" => self.target(op, "global_name", scope).map(drop),
-            "spirv.mlir.addressof" => self.target(op, "variable", scope).map(drop),
-            "memref.get_global" => self.check_global(op, scope),
+            "func.call" | "spirv.FunctionCall" => self.check_call(op, table),
+            "llvm.call" | "llvm.invoke" => self.target(op, "callee", table).map(drop),
+            "func.constant" => self.target(op, "value", table).map(drop),
+            "llvm.mlir.addressof" => self.target(op, "global_name", table).map(drop),
+            "spirv.mlir.addressof" => self.target(op, "variable", table).map(drop),
+            "memref.get_global" => self.check_global(op, table),
             "memref.load" => self.check_indices(op, 0),
             "memref.store" => self.check_indices(op, 1),
             "arith.extsi" | "arith.extui" => self.check_width(op, "wider", u32::lt),
@@ -78,8 +78,10 @@ impl<'a> Checker<'a> {
 
     fn check_function(&self, op: &Op) -> Verdict {
         let (inputs, _) = self.function_type(op).ok_or("needs a function type")?;
-        let Regions::Isolated(id) = op.regions else { return Ok(()) };
-        let body = &self.module.bodies[id];
+        let (Regions::Isolated(id), Some((module, _))) = (&op.regions, self.whole) else {
+            return Ok(());
+        };
+        let body = &module.bodies[*id];
         let Some(arguments) = entry_types(body, body.roots[0]) else { return Ok(()) };
         self.match_types(
             ("has the arguments", arguments),
@@ -88,19 +90,20 @@ impl<'a> Checker<'a> {
     }
 
     /// The op that the attribute `name` refers to, if `op` has the attribute.
-    fn target(&self, op: &Op, name: &str, scope: Scope) -> Result<Option<&'a Op>, String> {
+    fn target(&self, op: &Op, name: &str, table: TableId) -> Result<Option<&'a Op>, String> {
+        let Some((module, tables)) = self.whole else { return Ok(None) };
         let Some(reference) = op.attr(self.cx, name) else { return Ok(None) };
         let AttrKind::SymbolRef(path) = self.cx.attr(reference) else { return Ok(None) };
-        let mut candidates = self.tables.candidates(scope.table, path);
+        let mut candidates = tables.candidates(table, path);
         let Some(symbol) = candidates.next() else {
             return Err(format!("names {}, which is not defined", self.cx.show_attr(reference)));
         };
-        let at = self.tables.symbol(symbol).op;
-        Ok(candidates.next().is_none().then(|| &self.module.bodies[at.body][at.op]))
+        let at = tables.symbol(symbol).op;
+        Ok(candidates.next().is_none().then(|| &module.bodies[at.body][at.op]))
     }
 
-    fn check_call(&self, op: &'a Op, scope: Scope) -> Verdict {
-        let Some(callee) = self.target(op, "callee", scope)? else { return Ok(()) };
+    fn check_call(&self, op: &'a Op, table: TableId) -> Verdict {
+        let Some(callee) = self.target(op, "callee", table)? else { return Ok(()) };
         let (inputs, results) =
             self.function_type(callee).ok_or("calls something that is not a function")?;
         let (inputs, results) = (inputs.iter().copied(), results.iter().copied());
@@ -108,8 +111,8 @@ impl<'a> Checker<'a> {
         self.match_types(("expects", self.result_types(op)), ("the callee returns", results))
     }
 
-    fn check_global(&self, op: &Op, scope: Scope) -> Verdict {
-        let Some(global) = self.target(op, "name", scope)? else { return Ok(()) };
+    fn check_global(&self, op: &Op, table: TableId) -> Verdict {
+        let Some(global) = self.target(op, "name", table)? else { return Ok(()) };
         let ty = self.type_attr(global, "type").ok_or("names something that is not a global")?;
         self.match_types(("gives", self.result_types(op)), ("the global is", [ty].into_iter()))
     }
