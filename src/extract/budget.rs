@@ -60,13 +60,6 @@ impl<'a> Meter<'a> {
         !self.is_spent()
     }
 
-    /// Asks the stop callback at once, for work whose steps are not counted.
-    pub fn is_interrupted(&self) -> bool {
-        self.next_poll.set(0);
-        self.spend(0);
-        self.stopped.get()
-    }
-
     pub fn is_spent(&self) -> bool {
         self.stopped.get() || self.used.get() >= self.budget.steps
     }
