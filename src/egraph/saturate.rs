@@ -92,7 +92,7 @@ impl RegionGraph<'_> {
         self.sweep();
         if setting.effort > Effort::Fast {
             if is_first && setting.built_in {
-                let _ = normal::rewrite;
+                self.needs_sweep |= normal::regroup(&mut self.terms);
             }
             self.needs_sweep |= self.terms.rematch();
         }

@@ -98,7 +98,7 @@ impl Chain {
             SmallVec::<[Leaf; 8]>::from_elem(Leaf { class: root, is_negative: false }, 1);
         while let Some(Leaf { class, is_negative }) = open.pop() {
             let node = terms.form(class);
-            chain.weight += usize::from(loop_depth(terms, class));
+            chain.weight += usize::from(terms.loop_depth(class));
             for (at, &child) in node.operands().iter().enumerate() {
                 let flips = at == 1 && matches!(node.operator(), Some(Sub | FSub));
                 let leaf = Leaf { class: terms.resolve(child), is_negative: is_negative != flips };
@@ -160,7 +160,7 @@ impl Chain {
 
     /// What the loop depths of the ops add up to when the terms are joined from the outermost on.
     fn least_weight(&self, terms: &Terms) -> usize {
-        let depths = self.leaves.iter().map(|leaf| usize::from(loop_depth(terms, leaf.class)));
+        let depths = self.leaves.iter().map(|leaf| usize::from(terms.loop_depth(leaf.class)));
         depths.clone().sum::<usize>() - depths.min().unwrap_or(0)
     }
 }
@@ -237,7 +237,7 @@ fn improve(
     // Constants come first, so that they fold, and then the terms in the order of their definitions.
     let is_variable = |class| !terms.is_constant(class);
     leaves.sort_by_key(|&Leaf { class, .. }| {
-        (is_variable(class), loop_depth(terms, class), terms.rank(class))
+        (is_variable(class), terms.loop_depth(class), terms.rank(class))
     });
     let result = match leaves.into_iter().reduce(|total, leaf| join(terms, total, leaf)) {
         Some(Leaf { class, is_negative: false }) => class,
@@ -245,8 +245,4 @@ fn improve(
         None => terms.add_word(builder.sort, 0),
     };
     builder.relate(terms, chain.root, result, "regroup")
-}
-
-fn loop_depth(_: &Terms, _: Id) -> u8 {
-    0
 }
