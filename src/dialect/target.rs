@@ -1,7 +1,7 @@
 //! What a module's attributes say of the machine that it is for.
 
 use super::llvm::layout::Layout;
-use crate::ir::{Attr, AttrKind, Context, Type, TypeKind};
+use crate::ir::{Attr, AttrKind, Context, Op, Type, TypeKind};
 
 /// The machine that a module is for. The default assumes nothing.
 #[derive(Clone, Debug, Default)]
@@ -10,6 +10,8 @@ pub struct Target {
     pub index_bits: Option<u32>,
     /// The code goes to a SPIR-V back end.
     pub is_spirv: bool,
+    /// Some variable is declared to change, or to be watched, behind the program's back.
+    pub has_volatile_memory: bool,
     /// The data layout's entries by key, such as `i64` or `!llvm.ptr`, as their leading numbers.
     entries: Vec<(String, Vec<u64>)>,
 }
@@ -23,6 +25,7 @@ impl Target {
         };
         let mut target = Self {
             index_bits: None,
+            has_volatile_memory: false,
             is_spirv: text("llvm.target_triple").starts_with("spir"),
             entries: entries(text("dlti.dl_spec")),
         };
@@ -30,6 +33,18 @@ impl Target {
         target.index_bits =
             index.and_then(|&bits| [32, 64].into_iter().find(|&b| u64::from(b) == bits));
         target
+    }
+
+    /// The target that a module op describes, with the ops in it.
+    pub fn of_module<'a>(cx: &Context, module: &Op, mut members: impl Iterator<Item = &'a Op>) -> Self {
+        let is_volatile = |op: &Op| {
+            let ty = op.attr(cx, "type").map(|ty| cx.show_attr(ty)).unwrap_or_default();
+            ["volatile", "coherent"].iter().any(|name| op.attr(cx, name).is_some())
+                || ["Volatile", "Coherent"].iter().any(|name| ty.contains(name))
+        };
+        let has_volatile_memory = cx.name(module.name) == "spirv.module"
+            && members.any(|op| cx.name(op.name) == "spirv.GlobalVariable" && is_volatile(op));
+        Self { has_volatile_memory, ..Self::of(cx, module.attributes) }
     }
 
     fn entry(&self, key: &str) -> Option<&[u64]> {

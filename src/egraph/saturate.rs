@@ -41,12 +41,12 @@ impl Budget {
 
 impl RegionGraph<'_> {
     /// Runs rounds until nothing changes, the budget is spent, or `proceed` says no. It is asked
-    /// after each round. Returns why it stopped, and how many rounds it ran.
+    /// after each round. 
     pub fn saturate(
         &mut self,
         budget: Budget,
         proceed: &mut dyn FnMut(&RegionGraph) -> bool,
-    ) -> (Stop, usize) {
+    ) -> Stop {
         self.terms.set_node_limit(budget.nodes);
         let mut rounds = 0;
         let stop = loop {
@@ -63,7 +63,7 @@ impl RegionGraph<'_> {
             }
         };
         self.update_flow();
-        (stop, rounds)
+        stop
     }
 
     /// Gives every value its class, in one sweep and nothing more.
@@ -71,18 +71,6 @@ impl RegionGraph<'_> {
         self.update_flow();
         self.sweep();
         self.update_flow();
-    }
-
-    /// Whether every block that must stay can still be reached, and so will be written.
-    pub fn keeps_rigid_blocks(&self) -> bool {
-        let skeleton = &self.skeleton;
-        skeleton.blocks.iter().filter(|(_, data)| data.is_rigid && data.is_removed).all(
-            |(block, _)| {
-                skeleton
-                    .enclosing(block)
-                    .is_none_or(|construct| skeleton.blocks[skeleton.head(construct)].is_removed)
-            },
-        )
     }
 
     fn round(&mut self, is_first: bool) {

@@ -14,24 +14,24 @@ use crate::ir::{Attr, BlockId, Entity, Location, Op, OpId, RegionId, Regions, Ta
 
 /// What has been written for one block of the skeleton.
 #[derive(Clone, Default)]
-struct Written {
+pub(super) struct Written {
     /// The block of the output that it starts, if it does.
-    starts: Option<BlockId>,
-    ops: Vec<OpId>,
+    pub starts: Option<BlockId>,
+    pub ops: Vec<OpId>,
     /// The terminator, or the op of the construct that it enters.
-    last: Option<OpId>,
+    pub last: Option<OpId>,
 }
 
 pub(super) struct Emitter<'e, 't, 'j, 'g> {
-    transfer: &'e mut Transfer<'t, 'j>,
-    graph: &'e RegionGraph<'g>,
+    pub transfer: &'e mut Transfer<'t, 'j>,
+    pub graph: &'e RegionGraph<'g>,
     choice: &'e Choice,
     plan: &'e Plan,
     imported: &'e Imported,
     allowed: &'e [Flags],
     /// The value of each class; for a tuple, its first.
     values: Vec<Option<Value>>,
-    blocks: Table<Blk, Written>,
+    pub blocks: Table<Blk, Written>,
     constants: Vec<OpId>,
     /// The first region of each construct.
     regions: Table<ConstructId, Option<RegionId>>,
@@ -88,6 +88,7 @@ pub(super) fn emit(transfer: &mut Transfer, planned: &Planned) -> Option<RegionI
     for &block in &graph.flow.order {
         emitter.write_block(block)?;
     }
+    emitter.write_unreached_landmarks()?;
     emitter.assemble()
 }
 
@@ -152,7 +153,7 @@ impl Emitter<'_, '_, '_, '_> {
     }
 
     /// The op of `op` with its flags cut down to `flags`, as yet without operands.
-    fn blank_op(&self, op: OpaqueId, location: Location, flags: Flags) -> Op {
+    pub(super) fn blank_op(&self, op: OpaqueId, location: Location, flags: Flags) -> Op {
         let terms = &self.graph.terms;
         let known = terms.op(op);
         let mut new = Op::new(known.name, location);
@@ -223,7 +224,9 @@ impl Emitter<'_, '_, '_, '_> {
         let edges =
             &data.edges[..if is_branch { data.edges.len() } else { data.edges.len().min(1) }];
         for &val in edges.iter().flat_map(|edge| &edge.args) {
-            op.operands.push(self.value(val, location)?);
+            let value = self.value(val, location)?;
+            let is_shielded = data.is_rigid && is_branch && data.is_landmark && data.is_target;
+            op.operands.push(if is_shielded { self.shield(block, value, location)? } else { value });
         }
         if is_branch {
             op.successors =
@@ -402,12 +405,7 @@ impl Emitter<'_, '_, '_, '_> {
     fn assemble(mut self) -> Option<RegionId> {
         let (skeleton, new) = (&self.graph.skeleton, &mut self.transfer.new);
         let root = new.add_region();
-        let mut starts: Vec<Blk> = self
-            .graph
-            .flow
-            .order
-            .iter()
-            .copied()
+        let mut starts: Vec<Blk> = skeleton.blocks.keys()
             .filter(|&block| self.blocks[block].starts.is_some())
             .collect();
         starts.sort_by_key(|&block| skeleton.blocks[block].order);

@@ -19,7 +19,7 @@ const MAX_DEPTH: usize = 128;
 
 /// What links a graph to the region that it came from.
 #[derive(Default)]
-pub struct Imported {
+pub(super) struct Imported {
     pub measure: Measure,
     /// The values from outside that the region uses.
     pub(super) outside: Vec<(Val, Value)>,
@@ -42,6 +42,11 @@ pub(super) struct Maps {
 }
 
 impl Maps {
+    /// The value of the latest graph for a value of the body.
+    pub fn val(&self, value: Value) -> Option<Val> {
+        self.values.get(value).filter(|entry| entry.0 == self.graph).map(|entry| entry.1)
+    }
+
     pub fn new(body: &Body) -> Self {
         Self {
             values: Table::filled(body.value_count(), (0, Val(0))),
@@ -482,6 +487,8 @@ impl Importer<'_, '_> {
                 let own = &body[op.inline_regions()[0]].blocks;
                 for (at, &block) in own.iter().enumerate().filter(|_| rigid) {
                     let data = &mut blocks[self.maps.blocks[block]];
+                    // A loop also has its header and the block that continues it.
+                    data.is_landmark = at.min(own.len() - 1 - at) <= usize::from(empty_entry);
                     (data.is_rigid, data.is_closed) =
                         (true, at + 1 == own.len() || at == 0 && empty_entry);
                 }

@@ -8,12 +8,16 @@ mod emit;
 mod flags;
 mod import;
 mod place;
+mod steps;
+mod structure;
 mod transfer;
+mod unit;
 
 use std::time::Duration;
 
 pub use self::choose::Choice;
-pub use self::import::Imported;
+use self::import::Imported;
+pub use self::steps::Steps;
 use crate::cost::CostModel;
 use crate::dialect::Target;
 use crate::egraph::terms::{Cause, Rewriter};

@@ -35,9 +35,10 @@ impl RegionGraph<'_> {
         }
         for position in (0..self.flow.order.len()).rev() {
             let block = self.flow.order[position];
-            while !self.skeleton.blocks[block].is_removed && !self.skeleton.blocks[block].is_rigid {
+            while !self.skeleton.blocks[block].is_removed {
                 self.skip_forwarding_blocks(block, &mut counts);
                 match self.skeleton.blocks[block].exit {
+                    Exit::Branch if self.skeleton.blocks[block].is_rigid => self.flatten_selection(block, &mut counts),
                     Exit::Branch => self.flatten_branch(block, &mut counts),
                     Exit::Enter(construct) => self.flatten_construct(block, construct, &mut counts),
                     _ => {}
@@ -63,7 +64,7 @@ impl RegionGraph<'_> {
         let data = &self.skeleton.blocks[block];
         let (Exit::Jump | Exit::Fall, [edge]) = (data.exit, &data.edges[..]) else { return false };
         let (next, target) = (edge.to, &self.skeleton.blocks[edge.to]);
-        let is_free = data.exit == Exit::Fall || !data.is_rigid && !target.is_rigid;
+        let is_free = data.exit == Exit::Fall || !data.is_rigid || self.may_join_rigid(block, next);
         if counts[next] != 1 || next == block || !is_free || target.instrs.len() > longest {
             return false;
         }
@@ -150,7 +151,7 @@ impl RegionGraph<'_> {
     pub(super) fn is_cheap_arm(&mut self, block: Blk, family: Family, condition: Val) -> bool {
         let data = &self.skeleton.blocks[block];
         if !data.args.is_empty()
-            || data.is_rigid
+            || data.is_landmark
             || data.annotations != Attr::EMPTY
             || self.has_effects(block)
         {
@@ -162,7 +163,7 @@ impl RegionGraph<'_> {
         work <= ARM_BUDGET.saturating_mul(self.terms.spelled_cost(unit).unwrap_or(0))
     }
 
-    fn flatten_branch(&mut self, block: Blk, counts: &mut Counts) {
+    pub(super) fn flatten_branch(&mut self, block: Blk, counts: &mut Counts) {
         let data = &self.skeleton.blocks[block];
         let Some(Role::Branch(branch)) = data.terminator.map(|instr| &self.shape(instr).role)
         else {
@@ -194,7 +195,8 @@ impl RegionGraph<'_> {
             }
         }
         let to = edges[0].to;
-        if edges.iter().any(|edge| edge.to != to) {
+        let is_whole = !self.skeleton.blocks[block].is_rigid || self.skeleton.blocks[to].is_closed;
+        if !is_whole || edges.iter().any(|edge| edge.to != to) {
             return;
         }
         // Each arm loses a jump, and a target with no other way in is joined.

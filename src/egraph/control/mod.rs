@@ -4,6 +4,7 @@ mod branches;
 mod dead_code;
 mod guesses;
 mod merge;
+mod rigid;
 mod samples;
 mod signature;
 mod similar;

@@ -26,6 +26,7 @@ impl Skeleton {
             is_target: false,
             is_sealed: false,
             is_rigid: false,
+            is_landmark: false,
             is_closed: false,
             is_removed: false,
             order,
@@ -129,12 +130,16 @@ impl Skeleton {
         gone.is_removed = true;
         let (exit, terminator, annotations) = (gone.exit, gone.terminator, gone.annotations);
         let edges = std::mem::take(&mut gone.edges);
+        let landmark = std::mem::take(&mut gone.is_landmark).then_some(gone.order);
         if let Some(terminator) = terminator {
             self.instrs[terminator].block = block;
         }
         let block = &mut self.blocks[block];
         (block.exit, block.terminator, block.annotations) = (exit, terminator, annotations);
         block.edges = edges;
+        if let Some(order) = landmark {
+            (block.is_landmark, block.order) = (true, order);
+        }
     }
 
     /// Drops the edges that a sweep found dead. A block that had any has one left, or is dead.

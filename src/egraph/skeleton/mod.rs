@@ -14,6 +14,8 @@ use super::terms::{Id, OpaqueId};
 use crate::dialect::scalar::Flags;
 use crate::ir::{Attr, Effects, Location, OpId, Table, Type, entity};
 
+const MAX_CHAIN: usize = 256;
+
 entity! {
     /// A value of the input, or one that a rule has made.
     pub struct Val
@@ -157,8 +159,10 @@ pub struct Block {
     pub is_target: bool,
     /// An edge that cannot be edited leads here.
     pub is_sealed: bool,
-    /// It and its edges must stay.
+    /// It is in a construct whose branches must keep their structure.
     pub is_rigid: bool,
+    /// It has a part in that structure by its position, so it stays even if nothing reaches it.
+    pub is_landmark: bool,
     /// It may hold nothing but its terminator.
     pub is_closed: bool,
     pub is_removed: bool,
@@ -244,6 +248,21 @@ impl Skeleton {
             }
             _ => None,
         }
+    }
+
+    /// The blocks that follow one another from `block` on without a choice, up to a limit. It passes
+    /// over constructs, and follows jumps only where they are rigid.
+    pub fn chain(&self, block: Blk) -> Vec<Blk> {
+        let next = |&block: &Blk| {
+            let data = &self.blocks[block];
+            match data.exit {
+                Exit::Enter(inner) => Some(self.constructs[inner].after),
+                Exit::Jump if !data.is_rigid => None,
+                Exit::Fall | Exit::Jump => data.edges.iter().find(|edge| !edge.is_dead).map(|edge| edge.to),
+                _ => None,
+            }
+        };
+        std::iter::successors(Some(block), next).take(MAX_CHAIN).collect()
     }
 
     /// The edge that `at` names.

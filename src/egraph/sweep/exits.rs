@@ -26,6 +26,11 @@ impl RegionGraph<'_> {
             (Exit::Branch, Some(edge)) if !self.skeleton.blocks[block].is_rigid => {
                 self.keep_edge(block, edge, KNOWN_BRANCH, Some(operands[0]));
             }
+            (Exit::Branch, Some(edge)) => {
+                if self.straighten(block, edge) {
+                    self.keep_edge(block, edge, KNOWN_REGION, Some(operands[0]));
+                }
+            }
             (Exit::Enter(construct), Some(edge)) => {
                 self.skeleton.dissolve(construct);
                 self.keep_edge(block, edge, KNOWN_REGION, Some(operands[0]));
@@ -112,7 +117,7 @@ impl RegionGraph<'_> {
                     _ => {}
                 }
             }
-            Role::Construct(Construct::Once { rigid: false, .. }) if self.is_one_chain(entry) => {
+            Role::Construct(Construct::Once { rigid: false, .. }) if self.skeleton.chain(entry).last().is_some_and(|&last| self.skeleton.blocks[last].exit == Exit::Yield(construct)) => {
                 self.skeleton.dissolve(construct);
                 self.keep_edge(block, 0, RUNS_ONCE, None);
             }
@@ -169,18 +174,5 @@ impl RegionGraph<'_> {
         let [Some(lower), Some(upper), Some(step)] = &constants else { return None };
         let next = fold(Operator::Add, lower, step)?;
         (holds(next_is_out, upper, &next)? && holds(enters, lower, &next)?).then_some(1)
-    }
-
-    /// Whether the region that starts at `block` has no other block.
-    fn is_one_chain(&self, mut block: Blk) -> bool {
-        loop {
-            let data = &self.skeleton.blocks[block];
-            block = match data.exit {
-                Exit::Yield(_) => return true,
-                Exit::Enter(inner) => self.skeleton.constructs[inner].after,
-                Exit::Fall => data.edges[0].to,
-                _ => return false,
-            };
-        }
     }
 }

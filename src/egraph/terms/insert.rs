@@ -107,6 +107,24 @@ impl Terms<'_> {
         grew
     }
 
+    /// Takes a rule's word that the form of `class` is safe wherever its operands are, unless it has
+    /// effects or no spelling.
+    pub fn vouch_for(&mut self, class: Id) {
+        let (id, node) = (self.form_id(class), self.form(class));
+        let cost = match node.kind() {
+            _ if self.floats(class) => return,
+            Kind::Scalar(_) => self.spelled_cost(node),
+            Kind::Opaque(op) => {
+                self.setting.cx.facts(self.op(op).name).effects.is_empty().then(|| self.price(op))
+            }
+            _ => self.cost(id),
+        };
+        let floats = cost.is_some() && node.operands().iter().all(|&child| self.floats(child));
+        let class = self.find(class);
+        self.rows_mut().members[usize::from(id)].cost = cost;
+        self.rows_mut().class_mut(class).floats = floats;
+    }
+
     /// `node` has resolved children.
     pub(super) fn insert(&mut self, node: Node, is_input: bool) -> Id {
         if let Some(folded) = self.fold(node) {

@@ -1,0 +1,72 @@
+func.func private @use(i32)
+
+// CHECK-LABEL: @hoisted
+// CHECK: arith.muli %arg1, %arg2
+// CHECK: scf.for
+func.func @hoisted(%n: i32, %a: i32, %b: i32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  scf.for %i = %c0 to %n step %c1 : i32 {
+    %p = arith.muli %a, %b : i32
+    func.call @use(%p) : (i32) -> ()
+  }
+  return
+}
+
+// The loop may not run, so its division stays in it.
+// CHECK-LABEL: @not_hoisted
+// CHECK: scf.for
+// CHECK: arith.divsi
+func.func @not_hoisted(%n: i32, %a: i32, %b: i32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  scf.for %i = %c0 to %n step %c1 : i32 {
+    %q = arith.divsi %a, %b : i32
+    func.call @use(%q) : (i32) -> ()
+  }
+  return
+}
+
+// CHECK-LABEL: @twins
+// CHECK-NEXT: [[Z:%.*]] = arith.constant 0
+// CHECK-NEXT: return [[Z]]
+func.func @twins(%n: i32, %a: i32) -> i32 {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %x, %y = scf.for %i = %c0 to %n step %c1 iter_args(%p = %a, %q = %a) -> (i32, i32) : i32 {
+    %p1 = arith.muli %p, %i : i32
+    %q1 = arith.muli %i, %q : i32
+    scf.yield %p1, %q1 : i32, i32
+  }
+  %d = arith.xori %x, %y : i32
+  return %d : i32
+}
+
+// CHECK-LABEL: @one_trip
+// CHECK-NOT: scf.for
+// CHECK: call @use
+func.func @one_trip() {
+  %c3 = arith.constant 3 : i32
+  %c5 = arith.constant 5 : i32
+  scf.for %i = %c3 to %c5 step %c3 : i32 {
+    func.call @use(%i) : (i32) -> ()
+  }
+  return
+}
+
+// CHECK-LABEL: @dead_cycle
+// CHECK-NOT: arith.muli
+// CHECK: scf.while
+// CHECK-NOT: arith.muli
+func.func @dead_cycle(%a: i32, %b: i32) {
+  %r:2 = scf.while (%x = %a, %y = %b) : (i32, i32) -> (i32, i32) {
+    %go = arith.cmpi ult, %x, %b : i32
+    scf.condition(%go) %x, %y : i32, i32
+  } do {
+  ^body(%x: i32, %y: i32):
+    %x1 = arith.addi %x, %a : i32
+    %y1 = arith.muli %y, %x : i32
+    scf.yield %x1, %y1 : i32, i32
+  }
+  return
+}
