@@ -27,7 +27,8 @@ impl Checker<'_> {
         while let Some(start) = ["{{", "[["].iter().filter_map(|open| rest.find(open)).min() {
             compiled += &literal(&rest[..start]);
             let is_regex = rest[start..].starts_with("{{");
-            let (inner, after) = rest[start + 2..].split_once(if is_regex { "}}" } else { "]]" }).unwrap();
+            let (inner, after) =
+                rest[start + 2..].split_once(if is_regex { "}}" } else { "]]" }).unwrap();
             compiled += &match inner.split_once(':') {
                 _ if is_regex => format!("(?:{inner})"),
                 Some((name, definition)) => format!("(?P<{name}>{definition})"),
@@ -43,7 +44,8 @@ impl Checker<'_> {
         let compiled = self.compile(pattern);
         let found = compiled.captures_at(self.output.as_bytes(), self.at)?;
         for name in compiled.capture_names().flatten() {
-            self.variables.insert(name.to_owned(), self.output[found.name(name)?.range()].to_owned());
+            self.variables
+                .insert(name.to_owned(), self.output[found.name(name)?.range()].to_owned());
         }
         let whole = found.get(0)?;
         Some(&self.output[std::mem::replace(&mut self.at, whole.end())..whole.start()])
@@ -67,13 +69,20 @@ fn check(directives: &[(&str, &str)], output: &str) -> Result<(), String> {
         }
         // No other directive may match beyond the next label.
         let label = directives[at + 1..].iter().find(|directive| directive.0 == "-LABEL");
-        let end = label.filter(|_| kind != "-LABEL").and_then(|label| checker.compile(label.1).find_at(output.as_bytes(), checker.at));
+        let end = label
+            .filter(|_| kind != "-LABEL")
+            .and_then(|label| checker.compile(label.1).find_at(output.as_bytes(), checker.at));
         checker.output = &output[..end.map_or(output.len(), |found| found.start())];
         for _ in 0..kind.strip_prefix("-COUNT-").map_or(1, |count| count.parse().unwrap()) {
-            let skipped = checker.advance(pattern).ok_or_else(|| format!("did not find `{pattern}`"))?.to_owned();
+            let skipped = checker
+                .advance(pattern)
+                .ok_or_else(|| format!("did not find `{pattern}`"))?
+                .to_owned();
             let lines = skipped.matches('\n').count();
             match kind {
-                "-NEXT" | "-SAME" if lines != usize::from(kind == "-NEXT") => return Err(format!("`{pattern}` is on another line")),
+                "-NEXT" | "-SAME" if lines != usize::from(kind == "-NEXT") => {
+                    return Err(format!("`{pattern}` is on another line"));
+                }
                 _ => checker.forbid(&mut forbidden, &skipped)?,
             }
         }
@@ -91,10 +100,18 @@ fn run(path: &Path) -> Result<bool, String> {
     if directives.is_empty() {
         return Ok(false);
     }
-    let command = comments().find_map(|comment| comment.strip_prefix("RUN: satura ")).unwrap_or("opt %s");
-    let expand = |word: &str| word.replace("%s", path.to_str().unwrap()).replace("%S", path.parent().unwrap().to_str().unwrap());
+    let command =
+        comments().find_map(|comment| comment.strip_prefix("RUN: satura ")).unwrap_or("opt %s");
+    let expand = |word: &str| {
+        word.replace("%s", path.to_str().unwrap())
+            .replace("%S", path.parent().unwrap().to_str().unwrap())
+    };
     let words = command.split_whitespace().take_while(|&word| word != "|").map(expand);
-    let done = Command::new(env!("CARGO_BIN_EXE_satura")).args(words).args(["--host-tool", "none"]).output().unwrap();
+    let done = Command::new(env!("CARGO_BIN_EXE_satura"))
+        .args(words)
+        .args(["--host-tool", "none"])
+        .output()
+        .unwrap();
     if !done.status.success() {
         return Err(String::from_utf8_lossy(&done.stderr).into_owned());
     }

@@ -36,7 +36,11 @@ impl Target {
     }
 
     /// The target that a module op describes, with the ops in it.
-    pub fn of_module<'a>(cx: &Context, module: &Op, mut members: impl Iterator<Item = &'a Op>) -> Self {
+    pub fn of_module<'a>(
+        cx: &Context,
+        module: &Op,
+        mut members: impl Iterator<Item = &'a Op>,
+    ) -> Self {
         let is_volatile = |op: &Op| {
             let ty = op.attr(cx, "type").map(|ty| cx.show_attr(ty)).unwrap_or_default();
             ["volatile", "coherent"].iter().any(|name| op.attr(cx, name).is_some())

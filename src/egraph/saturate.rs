@@ -41,7 +41,7 @@ impl Budget {
 
 impl RegionGraph<'_> {
     /// Runs rounds until nothing changes, the budget is spent, or `proceed` says no. It is asked
-    /// after each round. 
+    /// after each round.
     pub fn saturate(
         &mut self,
         budget: Budget,

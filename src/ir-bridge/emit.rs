@@ -225,8 +225,14 @@ impl Emitter<'_, '_, '_, '_> {
             &data.edges[..if is_branch { data.edges.len() } else { data.edges.len().min(1) }];
         for &val in edges.iter().flat_map(|edge| &edge.args) {
             let value = self.value(val, location)?;
-            let is_shielded = data.is_rigid && is_branch && data.is_landmark && data.is_target;
-            op.operands.push(if is_shielded { self.shield(block, value, location)? } else { value });
+            let is_shielded = data.is_rigid
+                && is_branch
+                && edges.iter().any(|edge| graph.flow.retreats(block, edge.to));
+            op.operands.push(if is_shielded {
+                self.shield(block, value, location)?
+            } else {
+                value
+            });
         }
         if is_branch {
             op.successors =
@@ -405,9 +411,8 @@ impl Emitter<'_, '_, '_, '_> {
     fn assemble(mut self) -> Option<RegionId> {
         let (skeleton, new) = (&self.graph.skeleton, &mut self.transfer.new);
         let root = new.add_region();
-        let mut starts: Vec<Blk> = skeleton.blocks.keys()
-            .filter(|&block| self.blocks[block].starts.is_some())
-            .collect();
+        let mut starts: Vec<Blk> =
+            skeleton.blocks.keys().filter(|&block| self.blocks[block].starts.is_some()).collect();
         starts.sort_by_key(|&block| skeleton.blocks[block].order);
         for start in starts {
             let mut ops = std::mem::take(&mut self.constants);

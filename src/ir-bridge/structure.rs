@@ -10,9 +10,13 @@ impl Emitter<'_, '_, '_, '_> {
     /// a value that there is not.
     pub(super) fn write_unreached_landmarks(&mut self) -> Option<()> {
         let skeleton = &self.graph.skeleton;
-        for (block, data) in skeleton.blocks.iter().filter(|(_, data)| data.is_landmark && data.is_removed) {
+        for (block, data) in
+            skeleton.blocks.iter().filter(|(_, data)| data.is_landmark && data.is_removed)
+        {
             let construct = data.within?;
-            if skeleton.constructs[construct].is_dissolved || skeleton.blocks[skeleton.head(construct)].is_removed {
+            if skeleton.constructs[construct].is_dissolved
+                || skeleton.blocks[skeleton.head(construct)].is_removed
+            {
                 continue;
             }
             let instr = &skeleton.instrs[data.terminator?];
@@ -21,7 +25,8 @@ impl Emitter<'_, '_, '_, '_> {
             match data.exit {
                 // It passes the header's arguments back to it.
                 Exit::Jump => {
-                    let header = self.blocks[to].starts.filter(|_| !skeleton.blocks[to].is_removed)?;
+                    let header =
+                        self.blocks[to].starts.filter(|_| !skeleton.blocks[to].is_removed)?;
                     op.successors.push(header);
                     op.operands.extend_from_slice(&self.transfer.new[header].arguments);
                 }
@@ -36,7 +41,12 @@ impl Emitter<'_, '_, '_, '_> {
 
     /// `value`, or a copy of it if it is a result of a construct. MLIR's SPIR-V serializer has no
     /// id yet for such a result when it writes the phi of a loop's header.
-    pub(super) fn shield(&mut self, block: Blk, mut value: Value, location: Location) -> Option<Value> {
+    pub(super) fn shield(
+        &mut self,
+        block: Blk,
+        mut value: Value,
+        location: Location,
+    ) -> Option<Value> {
         let (cx, new) = (self.graph.cx(), &mut self.transfer.new);
         if !new.defining_op(value).is_some_and(Op::has_regions) {
             return Some(value);
@@ -48,9 +58,18 @@ impl Emitter<'_, '_, '_, '_> {
         };
         let family = Family::of_op(cx.name(new.defining_op(value)?.name))?;
         for &operator in copies {
-            let spelled = scalar::spell(cx, family, operator, Flags::empty(), ty, ty, &[None; 2][..operator.arity()])?;
+            let spelled = scalar::spell(
+                cx,
+                family,
+                operator,
+                Flags::empty(),
+                ty,
+                ty,
+                &[None; 2][..operator.arity()],
+            )?;
             let mut op = Op::new(spelled.name, location);
-            (op.properties, op.operands) = (spelled.properties, spelled.operands.iter().map(|_| value).collect());
+            (op.properties, op.operands) =
+                (spelled.properties, spelled.operands.iter().map(|_| value).collect());
             let id = new.add_op(op, [ty]);
             self.blocks[block].ops.push(id);
             value = new[id].result(0);

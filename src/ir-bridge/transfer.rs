@@ -57,7 +57,10 @@ impl<'t, 'j> Transfer<'t, 'j> {
     pub fn finish(mut self, first: Option<RegionId>) -> (Outcome, bool) {
         let old = self.old;
         let summary = std::mem::take(&mut self.summary);
-        if first.is_some() || old.roots.len() > 1 || old.walk(&old.roots).any(|op| is_inner(&old[op])) {
+        if first.is_some()
+            || old.roots.len() > 1
+            || old.walk(&old.roots).any(|op| is_inner(&old[op]))
+        {
             for (at, &root) in old.roots.iter().enumerate() {
                 let new = if at == 0 { first } else { self.optimize(root, true) };
                 let region = new.unwrap_or_else(|| self.copy(root));
@@ -161,5 +164,4 @@ impl<'t, 'j> Transfer<'t, 'j> {
         }
         copy
     }
-
 }

@@ -42,7 +42,9 @@ impl Unit<'_> {
         let rounds = &mut self.report.rounds;
         let stop = self.graph.saturate(budget, &mut |graph| {
             *rounds += 1;
-            job.observer.iter().for_each(|observer| observer.observe(Stage::Round(*rounds), graph, body));
+            job.observer
+                .iter()
+                .for_each(|observer| observer.observe(Stage::Round(*rounds), graph, body));
             !(job.stop)()
         });
         self.report.stop = stop;
@@ -65,17 +67,29 @@ impl Unit<'_> {
 
 impl<'j> Transfer<'_, 'j> {
     /// The graph of a region, before any sweep.
-    pub fn build<'g>(&mut self, region: RegionId, may_be_graph: bool, rewriter: &'g dyn Rewriter) -> Option<Unit<'g>>
+    pub fn build<'g>(
+        &mut self,
+        region: RegionId,
+        may_be_graph: bool,
+        rewriter: &'g dyn Rewriter,
+    ) -> Option<Unit<'g>>
     where
         'j: 'g,
     {
         let Job { cx, cost, effort, trace, target, symbols, built_in, .. } = *self.job;
         let clock = trace.then(Instant::now);
-        let setting = Setting { cx, rewriter, cost, effort, built_in, index_bits: target.index_bits, trace };
+        let setting =
+            Setting { cx, rewriter, cost, effort, built_in, index_bits: target.index_bits, trace };
         let mut graph = RegionGraph::new(setting, target, symbols);
         let imported = import(&mut graph, self.old, region, &mut self.maps, may_be_graph)?;
         let report = Report {
-            location: graph.skeleton.instrs.rows().first().map(|instr| instr.location).unwrap_or_default(),
+            location: graph
+                .skeleton
+                .instrs
+                .rows()
+                .first()
+                .map(|instr| instr.location)
+                .unwrap_or_default(),
             before: imported.measure,
             after: imported.measure,
             nodes: 0,
@@ -151,13 +165,17 @@ impl<'j> Transfer<'_, 'j> {
     /// The rules that led to two constants in one class, from another run with a trace.
     fn wrong_rules(&mut self, region: RegionId, budget: Budget) -> Vec<Cause> {
         let rewriter = (self.job.rewriter)();
-        let Some(Unit { mut graph, .. }) = self.build(region, false, &*rewriter) else { return Vec::new() };
+        let Some(Unit { mut graph, .. }) = self.build(region, false, &*rewriter) else {
+            return Vec::new();
+        };
         graph.terms.setting.trace = true;
         graph.saturate(budget, &mut |_| true);
         let terms = &graph.terms;
         let culprits = terms.contradiction().map(|(a, b)| [a, b].map(|class| terms.resolve(class)));
-        let touches = |class| culprits.is_some_and(|culprits| culprits.contains(&terms.resolve(class)));
-        let steps = terms.steps().iter().filter(|step| touches(step.source) || touches(step.target));
+        let touches =
+            |class| culprits.is_some_and(|culprits| culprits.contains(&terms.resolve(class)));
+        let steps =
+            terms.steps().iter().filter(|step| touches(step.source) || touches(step.target));
         let mut rules: Vec<Cause> = steps.map(|step| step.cause).collect();
         rules.sort_unstable();
         rules.dedup();

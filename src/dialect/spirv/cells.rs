@@ -33,7 +33,9 @@ fn elements(text: &str) -> Option<(Option<u64>, &str)> {
     if let Some(inner) = parameters(text, "!spirv.rtarray") {
         return Some((None, items(inner).next()?));
     }
-    let inner = ["!spirv.array", "!spirv.matrix", "vector"].iter().find_map(|name| parameters(text, name))?;
+    let inner = ["!spirv.array", "!spirv.matrix", "vector"]
+        .iter()
+        .find_map(|name| parameters(text, name))?;
     let (count, element) = items(inner).next()?.split_once('x')?;
     Some((Some(count.trim().parse().ok()?), element.trim()))
 }
@@ -69,11 +71,16 @@ pub(super) fn access_chain(op: &Signature) -> Option<Offset> {
     let (mut ty, storage) = pointer(op.cx, *op.operands.first()?)?;
     let mut offset = Offset::at(0);
     for operand in 1..op.operands.len() {
+        let is_alone = members(ty).is_some_and(|members| members.count() == 1);
         ty = match elements(ty) {
+            // Two buffers of an array may be bound to the same memory.
+            Some((_, element)) if element.contains("Block") => return None,
             Some((_, element)) => element,
             None => only_member(ty)?,
         };
-        offset.scaled.push((operand, count(ty).unwrap_or(0).try_into().ok()?));
+        if !is_alone {
+            offset.scaled.push((operand, count(ty)?.try_into().ok()?));
+        }
     }
     (!storage.starts_with("Physical")).then_some(offset)
 }

@@ -33,9 +33,13 @@ impl Meaning for Spirv {
                 Role::Allocate { on_stack: true, initial, filler: Some("spirv.Undef") }
             }
             "spirv.mlir.addressof" => op.attr("variable").map_or(Role::None, Role::GlobalAddress),
-            "spirv.AccessChain" => Role::Address(cells::access_chain(op).unwrap_or(Offset::within(0))),
+            "spirv.AccessChain" => {
+                Role::Address(cells::access_chain(op).unwrap_or(Offset::within(0)))
+            }
             "spirv.Load" => access(op).map_or(Role::Volatile, Role::Load),
-            "spirv.Store" => access(op).map_or(Role::Volatile, |access| Role::Store { value: 1, access }),
+            "spirv.Store" => {
+                access(op).map_or(Role::Volatile, |access| Role::Store { value: 1, access })
+            }
             _ => Role::None,
         }
     }
@@ -44,13 +48,19 @@ impl Meaning for Spirv {
 /// The access through operand 0, unless something but this invocation's own code may take part.
 fn access(op: &Signature) -> Option<Access> {
     let is_plain = |attr| match op.cx.attr(attr) {
-        AttrKind::Other { text, .. } => ["<None>", "<Aligned>"].iter().any(|end| text.ends_with(end)),
+        AttrKind::Other { text, .. } => {
+            ["<None>", "<Aligned>"].iter().any(|end| text.ends_with(end))
+        }
         _ => false,
     };
     op.attr("memory_access").is_none_or(is_plain).then_some(())?;
     let (pointee, storage) = cells::pointer(op.cx, *op.operands.first()?)?;
     let is_own = matches!(storage, "Function" | "Private" | "PushConstant");
     // Another stage may see an output at any time, and a ray's data changes behind its pointer.
-    let is_shared = matches!(storage, "Input" | "Workgroup" | "Uniform" | "StorageBuffer" | "UniformConstant" | "CrossWorkgroup");
-    (is_own || is_shared && !op.target.has_volatile_memory).then(|| Access { offset: Offset::at(0), size: cells::count(pointee) })
+    let is_shared = matches!(
+        storage,
+        "Input" | "Workgroup" | "Uniform" | "StorageBuffer" | "UniformConstant" | "CrossWorkgroup"
+    );
+    (is_own || is_shared && !op.target.has_volatile_memory)
+        .then(|| Access { offset: Offset::at(0), size: cells::count(pointee) })
 }

@@ -38,7 +38,9 @@ impl RegionGraph<'_> {
             while !self.skeleton.blocks[block].is_removed {
                 self.skip_forwarding_blocks(block, &mut counts);
                 match self.skeleton.blocks[block].exit {
-                    Exit::Branch if self.skeleton.blocks[block].is_rigid => self.flatten_selection(block, &mut counts),
+                    Exit::Branch if self.skeleton.blocks[block].is_rigid => {
+                        self.flatten_selection(block, &mut counts)
+                    }
                     Exit::Branch => self.flatten_branch(block, &mut counts),
                     Exit::Enter(construct) => self.flatten_construct(block, construct, &mut counts),
                     _ => {}

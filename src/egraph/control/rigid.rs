@@ -22,7 +22,8 @@ impl RegionGraph<'_> {
         let is_rigid = skeleton.blocks[skeleton.head(construct)].is_rigid;
         for passed in way {
             let data = &mut skeleton.blocks[passed];
-            (data.is_rigid, data.is_landmark, data.is_closed, data.is_target) = (is_rigid, false, false, false);
+            (data.is_rigid, data.is_landmark, data.is_closed, data.is_target) =
+                (is_rigid, false, false, false);
             if matches!(data.exit, Exit::Jump | Exit::Branch) {
                 data.exit = Exit::Fall;
             }
@@ -33,7 +34,10 @@ impl RegionGraph<'_> {
     /// Turns a selection with cheap arms into selects. `block` is rigid and ends in a branch.
     pub(super) fn flatten_selection(&mut self, block: Blk, counts: &mut Counts) {
         let data = &self.skeleton.blocks[block];
-        if data.part_of.is_some_and(|construct| self.skeleton.constructs[construct].entries[0] == block) {
+        if data
+            .part_of
+            .is_some_and(|construct| self.skeleton.constructs[construct].entries[0] == block)
+        {
             self.flatten_branch(block, counts);
             if self.skeleton.blocks[block].exit == Exit::Jump {
                 self.straighten(block, 0);

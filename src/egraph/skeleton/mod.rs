@@ -258,7 +258,9 @@ impl Skeleton {
             match data.exit {
                 Exit::Enter(inner) => Some(self.constructs[inner].after),
                 Exit::Jump if !data.is_rigid => None,
-                Exit::Fall | Exit::Jump => data.edges.iter().find(|edge| !edge.is_dead).map(|edge| edge.to),
+                Exit::Fall | Exit::Jump => {
+                    data.edges.iter().find(|edge| !edge.is_dead).map(|edge| edge.to)
+                }
                 _ => None,
             }
         };

@@ -117,7 +117,11 @@ impl RegionGraph<'_> {
                     _ => {}
                 }
             }
-            Role::Construct(Construct::Once { rigid: false, .. }) if self.skeleton.chain(entry).last().is_some_and(|&last| self.skeleton.blocks[last].exit == Exit::Yield(construct)) => {
+            Role::Construct(Construct::Once { rigid: false, .. })
+                if self.skeleton.chain(entry).last().is_some_and(|&last| {
+                    self.skeleton.blocks[last].exit == Exit::Yield(construct)
+                }) =>
+            {
                 self.skeleton.dissolve(construct);
                 self.keep_edge(block, 0, RUNS_ONCE, None);
             }
