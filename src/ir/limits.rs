@@ -29,6 +29,11 @@ pub(super) fn descend<T: Send>(depth: usize, level: impl FnOnce() -> T + Send) -
     result.expect("the level has run")
 }
 
+/// Runs `work`, which recurses `depth` levels deep in all, on a stack that is sure to hold it.
+pub fn at_depth<T: Send>(depth: usize, work: impl FnOnce() -> T + Send) -> T {
+    descend(depth.min(SHALLOW), work)
+}
+
 #[cold]
 fn on_deep_stack(work: &mut (dyn FnMut() + Send)) {
     let builder = thread::Builder::new().stack_size(DEEP_STACK_BYTES);

@@ -34,6 +34,7 @@ pub use entity::{Entity, Table};
 pub use error::{Diagnostic, Error, Position, Severity, Source};
 pub use facts::{Dialects, Effects, OpFacts, Traits};
 pub use lexical::{escape, unescape};
+pub use limits::at_depth;
 pub use module::Module;
 pub use nested::SymbolReplacer;
 pub use print::{Form, Printed};
