@@ -6,6 +6,7 @@ use super::builtin;
 use super::pattern::{Checked, Fault, Place};
 use crate::ir::{Diagnostic, Dialects, Error, Severity, Source};
 
+#[derive(Clone)]
 struct File {
     source: Source,
     /// Where it really is, if it is on disk.
@@ -14,10 +15,12 @@ struct File {
 }
 
 /// Every file read so far. [`Place::file`] is a position among them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Files {
     files: Vec<File>,
     pub include_dirs: Vec<PathBuf>,
+    /// The file that the user named, and from which the one being read is included.
+    pub top: u32,
 }
 
 impl Files {
@@ -55,11 +58,13 @@ impl Files {
         self.files[file as usize].is_header
     }
 
-    /// Looks beside the including file, and then in the include directories.
+    /// Looks beside the including file, beside the top one, and then in the include directories.
     fn find(&self, name: &str, from: u32) -> Option<PathBuf> {
-        let includer = &self.files[from as usize];
-        let beside = includer.path.as_ref().and(Path::new(includer.source.name()).parent());
-        let dirs = beside.into_iter().chain(self.include_dirs.iter().map(PathBuf::as_path));
+        let beside = [from, self.top].into_iter().filter_map(|file| {
+            let file = &self.files[file as usize];
+            file.path.as_ref().and(Path::new(file.source.name()).parent())
+        });
+        let dirs = beside.chain(self.include_dirs.iter().map(PathBuf::as_path));
         dirs.map(|dir| dir.join(name)).find(|path| path.is_file())
     }
 

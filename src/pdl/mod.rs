@@ -6,12 +6,16 @@
 
 mod builtin;
 pub(crate) mod bytecode;
+mod check;
+mod dialect;
 pub mod equation;
 mod files;
 pub mod natives;
 pub(crate) mod pattern;
 mod pdll;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 pub use pattern::Sort;
 pub use rules::{Rule, Rules, RulesBuilder};

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use super::builtin;
 use super::bytecode::{Compiler, Program};
 use super::equation::{self, Equation};
 use super::files::Files;
 use super::natives::{Native, Natives};
 use super::pattern::{Checked, Pattern};
 use super::pdll::Reader;
-use crate::ir::{Diagnostic, Dialects, Error, Position, Severity, Source, Text};
+use super::{builtin, check, dialect};
+use crate::ir::{Context, Diagnostic, Dialects, Error, Module, Position, Severity, Source, Text};
 
 /// One rewrite rule.
 #[derive(Clone, Debug)]
@@ -49,8 +49,11 @@ impl Rule {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Compiled {
+    files: Files,
+    /// Those that name their ops.
+    patterns: Vec<Pattern>,
     rules: Vec<Rule>,
     program: Program,
     warnings: Vec<Diagnostic>,
@@ -113,6 +116,39 @@ impl Rules {
         text
     }
 
+    /// These rules, with each equation of a user's made one-way if it passes `is_one_way`.
+    pub fn with_one_way(&self, is_one_way: &dyn Fn(&Equation) -> bool) -> Rules {
+        let mut rules = self.clone();
+        for (number, rule) in self.iter().enumerate().filter(|(_, rule)| !rule.built_in) {
+            if rule.equation().is_some_and(|equation| !equation.one_way && is_one_way(equation)) {
+                let compiled = Arc::make_mut(&mut rules.0);
+                compiled.rules[number]
+                    .equation
+                    .iter_mut()
+                    .for_each(|equation| equation.one_way = true);
+                compiled.program.make_one_way(number as u32);
+            }
+        }
+        rules
+    }
+
+    /// All the warnings about the rules, given the op facts of `cx`.
+    pub(crate) fn check(&self, cx: &Context) -> Result<Vec<Diagnostic>, Error> {
+        let Compiled { files, patterns, warnings, .. } = &*self.0;
+        let mut warnings = warnings.clone();
+        for pattern in patterns {
+            let faults = check::against_facts(pattern, cx).map_err(|fault| files.error(&fault))?;
+            let room = Error::MOST.saturating_sub(warnings.len());
+            warnings.extend(
+                faults
+                    .iter()
+                    .take(room)
+                    .map(|fault| files.diagnostic(Severity::Warning, fault.place, &fault.message)),
+            );
+        }
+        Ok(warnings)
+    }
+
     pub(crate) fn program(&self) -> &Program {
         &self.0.program
     }
@@ -124,6 +160,9 @@ pub struct RulesBuilder {
     files: Files,
     natives: Natives,
     keep: Option<Box<dyn Fn(&str) -> bool>>,
+    /// For reading attributes and types, once a rule has any.
+    context: Option<Context>,
+    patterns: Vec<Pattern>,
     compiler: Compiler,
     rules: Vec<Rule>,
     warnings: Vec<Diagnostic>,
@@ -183,24 +222,34 @@ impl RulesBuilder {
 
     /// The compiled rules.
     pub fn build(self) -> Rules {
-        let RulesBuilder { compiler, rules, warnings, .. } = self;
-        Rules(Arc::new(Compiled { rules, program: compiler.finish(), warnings }))
+        let RulesBuilder { files, patterns, compiler, rules, warnings, .. } = self;
+        Rules(Arc::new(Compiled { files, patterns, rules, program: compiler.finish(), warnings }))
     }
 
     fn read(mut self, file: u32, dialects: &mut Dialects) -> Result<Self, Error> {
-        self.read_pdll(&[file], dialects, false).map_err(|fault| self.files.error(&fault))?;
+        let source = self.files.source(file).clone();
+        let before = self.rules.len();
+        let outcome = if source.name().ends_with(".mlir") {
+            let module = Module::read(source.clone(), dialects.clone())?;
+            dialect::patterns(&module, file).and_then(|patterns| self.add_all(patterns, false))
+        } else {
+            self.read_pdll(&[file], dialects, false)
+        };
+        outcome.map_err(|fault| self.files.error(&fault))?;
+        if self.rules.len() == before && self.keep.is_none() {
+            self.warnings.push(source.diagnostic(Severity::Warning, 0, "this file has no pattern"));
+        }
         Ok(self)
     }
 
     fn read_pdll(&mut self, files: &[u32], dialects: &mut Dialects, built_in: bool) -> Checked<()> {
         let mut reader = Reader::new(&mut self.files, dialects, &self.natives);
         let patterns = files.iter().map(|&file| reader.read(file)).collect::<Checked<Vec<_>>>()?;
-        for patterns in patterns {
-            for (ordinal, pattern) in (1..).zip(patterns) {
-                self.add(pattern, ordinal, built_in)?;
-            }
-        }
-        Ok(())
+        patterns.into_iter().try_for_each(|patterns| self.add_all(patterns, built_in))
+    }
+
+    fn add_all(&mut self, patterns: Vec<Pattern>, built_in: bool) -> Checked<()> {
+        (1..).zip(patterns).try_for_each(|(ordinal, pattern)| self.add(pattern, ordinal, built_in))
     }
 
     fn add(&mut self, pattern: Pattern, ordinal: usize, built_in: bool) -> Checked<()> {
@@ -222,21 +271,27 @@ impl RulesBuilder {
             self.compiler.add_equation(number, &equation, explosive);
             (rule.equation, rule.explosive) = (Some(equation), explosive);
         } else {
-            self.compiler.add_pattern(number, &pattern, &self.natives, false)?;
+            rule.equation = self.add_named_ops(number, pattern)?;
         }
         self.rules.push(rule);
         Ok(())
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_built_in_rules_are_all_equations() {
-        let rules = Rules::builtin();
-        assert!(rules.warnings().is_empty(), "{}", rules.warnings()[0]);
-        assert!(rules.all().len() > 100 && rules.iter().all(|rule| rule.equation().is_some()));
+    /// Compiles a pattern that names its ops, and gives its equation if it has one.
+    fn add_named_ops(&mut self, number: u32, mut pattern: Pattern) -> Checked<Option<Equation>> {
+        let cx = self.context.get_or_insert_with(|| Context::new(Dialects::default()));
+        check::sorts(&pattern)?;
+        check::respell_literals(&mut pattern, cx)?;
+        let equation = equation::from_spelled_ops(&pattern, cx, &self.natives);
+        match &equation {
+            Some((equation, true)) if equation.tests_integer_flags() => {
+                self.compiler.add_equation(number, equation, false);
+            }
+            _ => {
+                self.compiler.add_pattern(number, &pattern, &self.natives)?;
+                self.patterns.push(pattern);
+            }
+        }
+        Ok(equation.map(|found| found.0))
     }
 }

@@ -58,8 +58,7 @@ impl Search<'_, '_> {
 
     fn probe_once(&mut self, probe: Probe) -> bool {
         let (out, facts) = match probe {
-            Probe::Class { out, class: 0 } => (out, Facts::unknown(self.lane(Ty::Of(0)))),
-            Probe::Class { out, class } => (out, *self.terms.facts(self.frame.class(class))),
+            Probe::Class { out, class } => (out, self.facts(class)),
             Probe::Constant { slot, ty } => {
                 (slot, Facts::of_word(self.lane(ty), self.frame.words[usize::from(slot)]))
             }
@@ -209,10 +208,7 @@ impl Calculator<'_, '_, '_> {
             }
             Calculation::Known { out, bound, class } => {
                 let lane = self.search.lane(Ty::Of(class));
-                let facts = match class {
-                    0 => Facts::unknown(lane),
-                    _ => *self.search.terms.facts(self.search.frame.class(class)),
-                };
+                let facts = self.search.facts(class);
                 (out, truncate(facts.bound(bound, lane)?, self.width_of(lane)?))
             }
             Calculation::Apply { out, operator, operands, from, to } => {

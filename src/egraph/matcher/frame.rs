@@ -1,9 +1,12 @@
 //! The scratch space of one search and of applying its matches. It is reused, so matching a node
 //! allocates nothing.
 
+use std::ops::Range;
+
 use crate::dialect::scalar::{Bits, Family, Flags};
 use crate::egraph::analysis::Facts;
 use crate::egraph::terms::Id;
+use crate::ir::{Attr, OpName};
 use crate::pdl::bytecode::Reg;
 
 /// What a path through the trie has passed on its way.
@@ -44,6 +47,51 @@ pub(super) struct Match {
     pub start: usize,
 }
 
+/// A run of classes or of types in [`Frame::lists`]. It fits a register.
+#[derive(Clone, Copy)]
+pub(super) struct List {
+    start: u32,
+    len: u32,
+}
+
+impl List {
+    pub fn len(self) -> usize {
+        self.len as usize
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len()
+    }
+
+    /// `len` members from the one at `start` on, if there are so many.
+    pub fn slice(self, start: usize, len: usize) -> Option<List> {
+        (start.checked_add(len)? <= self.len())
+            .then(|| List { start: self.start + start as u32, len: len as u32 })
+    }
+}
+
+impl From<List> for u64 {
+    fn from(list: List) -> u64 {
+        u64::from(list.start) << 32 | u64::from(list.len)
+    }
+}
+
+/// An op that a rule has matched or made.
+#[derive(Clone, Copy)]
+pub(super) struct View {
+    pub name: OpName,
+    pub properties: Attr,
+    pub attributes: Attr,
+    pub operands: List,
+    pub types: List,
+    /// The class of its result or of the tuple of them, if it was matched and has no effects.
+    pub class: Option<Id>,
+    /// The one of several results that the match came through, and the class that stands for it.
+    pub through: Option<(u32, Id)>,
+    /// Its results, if it was made.
+    pub results: Option<List>,
+}
+
 #[derive(Default)]
 pub(super) struct Frame {
     /// A scalar register holds a class in its low half, and in its high half an input value.
@@ -55,6 +103,8 @@ pub(super) struct Frame {
     pub classes: Vec<Id>,
     pub matches: Vec<Match>,
     pub saved: Vec<u64>,
+    pub lists: Vec<u32>,
+    pub views: Vec<View>,
 }
 
 impl Frame {
@@ -73,12 +123,56 @@ impl Frame {
         self.wide.clear();
         self.matches.clear();
         self.saved.clear();
+        self.lists.clear();
+        self.views.clear();
     }
 
     /// The class in a register.
     #[inline]
     pub fn class(&self, reg: Reg) -> Id {
         class_in(self.registers[usize::from(reg)])
+    }
+
+    pub fn attr(&self, reg: Reg) -> Attr {
+        Attr(self.registers[usize::from(reg)] as u32)
+    }
+
+    pub fn view(&self, reg: Reg) -> View {
+        self.views[self.registers[usize::from(reg)] as usize]
+    }
+
+    pub fn set_view(&mut self, reg: Reg, view: View) {
+        self.registers[usize::from(reg)] = self.views.len() as u64;
+        self.views.push(view);
+    }
+
+    pub fn list_in(&self, reg: Reg) -> List {
+        let register = self.registers[usize::from(reg)];
+        List { start: (register >> 32) as u32, len: register as u32 }
+    }
+
+    /// The members of the list in a register.
+    pub fn items(&self, reg: Reg) -> &[u32] {
+        &self.lists[self.list_in(reg).range()]
+    }
+
+    pub fn classes_in(&self, reg: Reg) -> impl Iterator<Item = Id> {
+        self.items(reg).iter().map(|&class| Id::from(class as usize))
+    }
+
+    /// The list of all that was appended to `lists` from `start` on.
+    pub fn list_since(&self, start: usize) -> List {
+        List { start: start as u32, len: (self.lists.len() - start) as u32 }
+    }
+
+    pub fn list(&mut self, items: impl IntoIterator<Item = u32>) -> List {
+        let start = self.lists.len();
+        self.lists.extend(items);
+        self.list_since(start)
+    }
+
+    pub fn list_of_classes(&mut self, classes: impl IntoIterator<Item = Id>) -> List {
+        self.list(classes.into_iter().map(|class| usize::from(class) as u32))
     }
 }
 

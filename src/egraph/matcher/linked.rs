@@ -1,17 +1,31 @@
 //! Rules tied to one module's context, and what they have to report about that module.
 
-use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ahash::AHashMap;
 
 use super::Matcher;
-use crate::ir::{Context, Diagnostic, Error};
-use crate::pdl::bytecode::Program;
+use crate::ir::{Context, Diagnostic, Error, OpName, Severity};
+use crate::pdl::bytecode::{LiteralId, LiteralKind, Program};
 use crate::pdl::{Rule, Rules};
+
+/// What has gone wrong, by rule. It does not depend on the order in which graphs report.
+#[derive(Default)]
+struct Reports {
+    backed_off: BTreeSet<u32>,
+    /// The least of the reasons that each rule has given.
+    ill_typed: BTreeMap<u32, String>,
+}
 
 /// Rules, ready for the graphs of one module on any number of threads.
 pub struct Linked {
     rules: Rules,
-    backed_off: Mutex<BTreeSet<u32>>,
+    /// The interned name, attribute or type of each literal.
+    handles: Vec<u32>,
+    literals: AHashMap<(LiteralKind, u32), LiteralId>,
+    warnings: Vec<Diagnostic>,
+    reports: Mutex<Reports>,
 }
 
 impl Linked {
@@ -19,8 +33,20 @@ impl Linked {
     ///
     /// # Errors
     /// If a rule asks for what the facts of its ops rule out, such as building one with effects.
-    pub fn new(rules: &Rules, _cx: &Context) -> Result<Self, Error> {
-        Ok(Self { rules: rules.clone(), backed_off: Mutex::default() })
+    pub fn new(rules: &Rules, cx: &Context) -> Result<Self, Error> {
+        let warnings = rules.check(cx)?;
+        let (mut handles, mut literals) = (Vec::new(), AHashMap::default());
+        for (id, (kind, text)) in (0..).zip(&rules.program().literals) {
+            let handle = match kind {
+                LiteralKind::OpName => cx.intern_name(text).0,
+                LiteralKind::Attribute => cx.parse_attr(text)?.0,
+                LiteralKind::Type => cx.parse_type(text)?.0,
+                LiteralKind::AttributeName => 0,
+            };
+            handles.push(handle);
+            literals.insert((*kind, handle), id);
+        }
+        Ok(Self { rules: rules.clone(), handles, literals, warnings, reports: Mutex::default() })
     }
 
     /// The rules for one graph.
@@ -34,25 +60,58 @@ impl Linked {
         &self.rules
     }
 
+    /// The rules that have made so many nodes in some graph that they had to wait.
+    pub fn backed_off(&self) -> Vec<&Rule> {
+        self.reports().backed_off.iter().map(|&number| &self.rules.all()[number as usize]).collect()
+    }
+
+    /// What looks wrong with the rules, from reading them and from their work so far.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        let mut warnings = self.warnings.clone();
+        for (&number, reason) in &self.reports().ill_typed {
+            let rule = &self.rules.all()[number as usize];
+            let message = format!(
+                "rule `{}` was not applied where it would build ill-typed IR: {reason}",
+                rule.name()
+            );
+            warnings.push(rule.diagnostic(Severity::Warning, &message));
+        }
+        warnings
+    }
+
     #[inline]
     pub(super) fn program(&self) -> &Program {
         self.rules.program()
     }
 
-    /// The rules that have made so many nodes in some graph that they had to wait.
-    pub fn backed_off(&self) -> Vec<&Rule> {
-        let numbers = self.backed_off.lock().unwrap_or_else(PoisonError::into_inner);
-        numbers.iter().map(|&number| &self.rules.all()[number as usize]).collect()
+    #[inline]
+    pub(super) fn handle(&self, literal: LiteralId) -> u32 {
+        self.handles[literal as usize]
     }
 
-    pub(super) fn note_backed_off(&self, rules: impl Iterator<Item = u32>) {
-        for rule in rules {
-            self.backed_off.lock().unwrap_or_else(PoisonError::into_inner).insert(rule);
+    /// The key by which a switch knows an interned name, attribute or type.
+    #[inline]
+    pub(super) fn key(&self, kind: LiteralKind, handle: u32) -> Option<i64> {
+        self.literals.get(&(kind, handle)).map(|&literal| literal.into())
+    }
+
+    /// Whether a rule may match an op of this name.
+    pub(super) fn mentions(&self, name: OpName) -> bool {
+        self.program().matches_any_op || self.key(LiteralKind::OpName, name.0).is_some()
+    }
+
+    fn reports(&self) -> MutexGuard<'_, Reports> {
+        self.reports.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn note_backed_off(&self, rule: u32) {
+        self.reports().backed_off.insert(rule);
+    }
+
+    pub(super) fn note_ill_typed(&self, rule: u32, reason: String) {
+        let mut reports = self.reports();
+        if reports.ill_typed.get(&rule).is_none_or(|known| reason < *known) {
+            reports.ill_typed.insert(rule, reason);
         }
-    }
-
-    /// What looks wrong with the rules, from reading them and from their work so far.
-    pub fn warnings(&self) -> Vec<Diagnostic> {
-        self.rules.warnings().to_vec()
     }
 }

@@ -4,21 +4,33 @@
 //! conditions hold; then they are applied, the most promising first. Applying adds nodes, which are
 //! handled in turn, so each level of nesting has its own [`Frame`] of scratch space.
 
+#[cfg(test)]
+mod agreement;
 mod budget;
 mod build;
 mod constants;
+mod create;
+mod edit;
 mod frame;
 mod linked;
+mod natives;
+mod parts;
 mod search;
+mod views;
 
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
+use ahash::AHashMap;
+
 use self::budget::Budget;
+use self::create::Description;
 use self::frame::{Action, Frame};
 pub use self::linked::Linked;
 use self::search::Search;
-use super::terms::{Cause, Id, InputOp, InputOps, Node, Rewriter, Terms};
+use self::views::{Readings, Users};
+use super::terms::{Cause, Id, InputOp, InputOps, Node, OpaqueOp, Rewriter, Terms, Verdict};
+use crate::ir::OpName;
 use crate::pdl::bytecode::Entry;
 
 /// The rules at work on one graph.
@@ -28,11 +40,20 @@ pub struct Matcher<'a> {
     #[expect(clippy::vec_box)]
     frames: RefCell<Vec<Box<Frame>>>,
     budget: Budget,
+    readings: RefCell<Readings>,
+    /// The ops that rules have described so far; `None` for one that is not valid.
+    completed: RefCell<AHashMap<Description, Option<OpaqueOp>>>,
 }
 
 impl<'a> Matcher<'a> {
     fn new(linked: &'a Linked) -> Self {
-        Self { linked, frames: RefCell::default(), budget: Budget::default() }
+        Self {
+            linked,
+            frames: RefCell::default(),
+            budget: Budget::default(),
+            readings: RefCell::default(),
+            completed: RefCell::default(),
+        }
     }
 
     #[inline]
@@ -61,6 +82,27 @@ impl<'a> Matcher<'a> {
         });
     }
 
+    /// Applies the rules with several roots, which need the users of each class.
+    fn match_multi_root(&self, terms: &mut Terms) -> bool {
+        if self.linked.program().entry(Entry::MultiRoot).is_empty() {
+            return false;
+        }
+        let (users, mut changed) = (Users::new(terms), false);
+        for id in (0..terms.node_count()).map(Id::from) {
+            if !views::is_live_op(terms, id) {
+                continue;
+            }
+            changed |= self.with_frame(|frame| {
+                let mut search = Search::new(self, terms, frame);
+                search.users = Some(&users);
+                search.start_at_op(Entry::MultiRoot, terms.node(id), Some(terms.find(id)));
+                self.sort(frame);
+                self.edit(terms, frame, Some(id)).0
+            });
+        }
+        changed
+    }
+
     /// Applies the scalar rules that have matched at the node `id`.
     fn cook(&self, terms: &mut Terms, frame: &mut Frame, id: Id, node: Node) {
         for at in 0..frame.matches.len() {
@@ -86,19 +128,29 @@ impl<'a> Matcher<'a> {
 impl Rewriter for Matcher<'_> {
     fn rewrite(&self, terms: &mut Terms, id: Id) {
         let node = terms.node(id);
-        if node.operator().is_none() {
+        let has_general = !self.linked.program().entry(Entry::General).is_empty();
+        if node.operator().is_none() && !has_general {
             return;
         }
         self.with_frame(|frame| {
             let mut search = Search::new(self, terms, frame);
-            search.from_node(Entry::Scalar, id, node);
-            if self.budget.has_fuel(terms) {
-                search.from_node(Entry::Explosive, id, node);
+            if has_general {
+                search.start_at_op(Entry::General, node, Some(terms.find(id)));
             }
-            if !frame.matches.is_empty() {
-                self.sort(frame);
-                self.cook(terms, frame, id, node);
+            if node.operator().is_some() {
+                search.start_at_node(Entry::Scalar, id, node);
+                if self.budget.has_fuel(terms) {
+                    search.start_at_node(Entry::Explosive, id, node);
+                }
             }
+            if frame.matches.is_empty() {
+                return;
+            }
+            self.sort(frame);
+            if has_general {
+                self.edit(terms, frame, Some(id));
+            }
+            self.cook(terms, frame, id, node);
         });
     }
 
@@ -113,7 +165,7 @@ impl Rewriter for Matcher<'_> {
         op: InputOp,
     ) -> Option<(Id, Cause)> {
         self.with_frame(|frame| {
-            Search::new(self, terms, frame).from_input(inputs, op);
+            Search::new(self, terms, frame).start_at_input(inputs, op);
             self.sort(frame);
             (0..frame.matches.len()).find_map(|at| {
                 let found = frame.matches[at];
@@ -125,17 +177,29 @@ impl Rewriter for Matcher<'_> {
         })
     }
 
+    fn watches(&self, name: OpName) -> bool {
+        self.linked.mentions(name)
+    }
+
+    fn rewrite_effect(&self, terms: &mut Terms, node: Node) -> Option<(Verdict, Cause)> {
+        self.with_frame(|frame| {
+            Search::new(self, terms, frame).start_at_op(Entry::General, node, None);
+            self.sort(frame);
+            self.edit(terms, frame, None).1
+        })
+    }
+
     fn finish_round(&self, terms: &mut Terms) -> bool {
         let before = terms.node_count();
         for id in self.budget.resume(terms) {
             self.rewrite(terms, id);
         }
-        terms.node_count() != before
+        self.match_multi_root(terms) || terms.node_count() != before
     }
 }
 
 impl Drop for Matcher<'_> {
     fn drop(&mut self) {
-        self.linked.note_backed_off(self.budget.backed_off());
+        self.budget.backed_off().for_each(|rule| self.linked.note_backed_off(rule));
     }
 }

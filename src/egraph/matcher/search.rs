@@ -5,8 +5,10 @@
 use super::Matcher;
 use super::constants;
 use super::frame::{Action, Frame, Match, Trail, register_for};
+use super::views::Users;
 use crate::dialect::scalar::{Flags, Lane};
 use crate::egraph::Effort;
+use crate::egraph::analysis::Facts;
 use crate::egraph::terms::{Id, InputOp, InputOps, Kind, Node, Sort, Terms};
 use crate::pdl::bytecode::{Block, Entry, Instr, Program, Reg, Step};
 
@@ -19,6 +21,7 @@ pub(super) struct Search<'s, 't> {
     pub program: &'s Program,
     pub terms: &'s Terms<'t>,
     pub frame: &'s mut Frame,
+    pub users: Option<&'s Users>,
     inputs: Option<&'s dyn InputOps>,
     /// The sort of the root, which may have no class.
     root: Sort,
@@ -34,6 +37,7 @@ impl<'s, 't> Search<'s, 't> {
             program: matcher.linked.program(),
             terms,
             frame,
+            users: None,
             inputs: None,
             root: Sort(0),
             visits_left,
@@ -42,7 +46,7 @@ impl<'s, 't> Search<'s, 't> {
 
     /// Matches the scalar rules of `entry` at the scalar node `id`.
     #[inline]
-    pub fn from_node(&mut self, entry: Entry, id: Id, node: Node) {
+    pub fn start_at_node(&mut self, entry: Entry, id: Id, node: Node) {
         for step in self.program.steps(self.program.entry(entry)) {
             if let Instr::EachNode { out, .. } = step.instr {
                 self.root = self.terms.plain(node.sort());
@@ -54,7 +58,7 @@ impl<'s, 't> Search<'s, 't> {
 
     /// Matches the rules that test integer flags at an op of the input.
     #[inline]
-    pub fn from_input(&mut self, inputs: &'s dyn InputOps, op: InputOp) {
+    pub fn start_at_input(&mut self, inputs: &'s dyn InputOps, op: InputOp) {
         (self.inputs, self.root) = (Some(inputs), self.terms.plain(op.node.sort()));
         for step in self.program.steps(self.program.entry(Entry::Flagged)) {
             if let Instr::InputOp { out, .. } = step.instr {
@@ -74,6 +78,15 @@ impl<'s, 't> Search<'s, 't> {
     #[inline]
     pub fn sort(&self, reg: Reg) -> Sort {
         if reg == 0 { self.root } else { self.terms.sort_of(self.frame.class(reg)) }
+    }
+
+    /// What is known of the class in a register.
+    #[inline]
+    pub fn facts(&self, reg: Reg) -> Facts {
+        match self.inputs {
+            Some(_) if reg == 0 => Facts::unknown(self.terms.lane(self.root)),
+            _ => *self.terms.facts(self.frame.class(reg)),
+        }
     }
 
     pub fn run(&mut self, block: Block, trail: Trail) {
@@ -114,7 +127,10 @@ impl<'s, 't> Search<'s, 't> {
                     self.accept(recipe, trail);
                     continue;
                 }
-                _ => false,
+                _ => {
+                    self.run_general(step, trail);
+                    continue;
+                }
             };
             if passes {
                 self.run(step.then, trail);

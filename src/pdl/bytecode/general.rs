@@ -35,7 +35,6 @@ impl Compiler {
         number: u32,
         pattern: &Pattern,
         natives: &Natives,
-        one_way: bool,
     ) -> Checked<()> {
         let mut use_counts = vec![0; pattern.defs.len()];
         for used in (0..pattern.defs.len() as Var).flat_map(|var| pattern.uses(var)) {
@@ -60,8 +59,7 @@ impl Compiler {
         path.ops_from(first)?;
         path.details();
         path.calls()?;
-        let mut script = path.script(number)?;
-        script.one_way |= one_way;
+        let script = path.script(number)?;
 
         let Path { mut edges, ops, next, .. } = path;
         edges.push((Instr::Run(self.program.scripts.len() as u32), 0));
@@ -137,6 +135,7 @@ impl<'a> Path<'a> {
         let name = self.operation(var).and_then(|op| op.name.as_ref());
         let key = name.map(|name| self.compiler.literal(LiteralKind::OpName, name));
         let (out, named) = (self.fresh(), key.is_some());
+        self.compiler.program.matches_any_op |= !named;
         let instr = match is_user {
             true => Instr::EachUser { values, out, named },
             false => Instr::EachOp { values, out, named },

@@ -202,6 +202,8 @@ pub(crate) struct Program {
     pub registers: usize,
     /// How many levels below its root a rule can look.
     pub reach: usize,
+    /// Whether a rule matches an op whatever its name.
+    pub matches_any_op: bool,
 }
 
 impl Program {
@@ -218,6 +220,16 @@ impl Program {
     #[inline]
     pub fn cases(&self, step: &Step) -> &[(i64, Block)] {
         &self.cases[step.cases.start as usize..step.cases.end as usize]
+    }
+
+    /// Makes a rule's result only refine what it matches.
+    pub fn make_one_way(&mut self, rule: u32) {
+        if let Ok(at) = self.recipes.binary_search_by_key(&rule, |recipe| recipe.rule) {
+            self.recipes[at].one_way = true;
+        }
+        if let Ok(at) = self.scripts.binary_search_by_key(&rule, |script| script.rule) {
+            self.scripts[at].one_way = true;
+        }
     }
 
     /// The case of a switch for `key`.

@@ -44,7 +44,7 @@ pub(crate) struct Replacement {
     pub op: Reg,
     /// The values for its results; `None` erases it.
     pub with: Option<Reg>,
-    /// The lists of values under the op that the replacement does not use.
+    /// The lists of values under the op that some replacing value does not use.
     pub dropped: Vec<Reg>,
     /// Whether the replacement uses a value that is not under the op.
     pub reaches_out: bool,
@@ -175,8 +175,13 @@ impl Path<'_> {
                 .place_of(var)
                 .fail("only an op that was matched can be replaced or erased");
         }
-        let (before, after) = (inputs(pattern, &[op]), inputs(pattern, with.unwrap_or_default()));
-        let dropped = before.difference(&after).filter_map(|input| self.bound[input]).collect();
+        let before = inputs(pattern, op);
+        let (mut dropped, mut reaches_out) = (FixedBitSet::with_capacity(before.len()), false);
+        for after in with.unwrap_or_default().iter().map(|&value| inputs(pattern, value)) {
+            dropped.extend(before.difference(&after));
+            reaches_out |= !after.is_subset(&before);
+        }
+        let dropped = dropped.ones().filter_map(|input| self.bound[input]).collect();
         let with = match with {
             Some(with) => {
                 let lists = self.lists(with, script)?;
@@ -184,17 +189,17 @@ impl Path<'_> {
             }
             None => None,
         };
-        let (op, reaches_out) = (self.value_of(op)?, !after.is_subset(&before));
+        let op = self.value_of(op)?;
         script.replacements.push(Replacement { op, with, dropped, reaches_out });
         Ok(())
     }
 }
 
-/// The operand variables that `tops` are computed from.
-fn inputs(pattern: &Pattern, tops: &[Var]) -> FixedBitSet {
+/// The operand variables that `top` is computed from.
+fn inputs(pattern: &Pattern, top: Var) -> FixedBitSet {
     let mut reached = FixedBitSet::with_capacity(pattern.defs.len());
     let mut inputs = reached.clone();
-    reached.extend(tops.iter().map(|&top| top as usize));
+    reached.insert(top as usize);
     for var in (0..pattern.defs.len() as Var).rev() {
         if !reached[var as usize] {
             continue;

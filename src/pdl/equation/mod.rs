@@ -5,11 +5,13 @@
 //! that holds for scalars holds for vectors.
 
 mod draft;
+mod spelled;
 mod vocabulary;
 
 use smallvec::SmallVec;
 
 pub(super) use self::draft::{Typed, typed_like};
+pub(super) use self::spelled::from_spelled_ops;
 pub(super) use self::vocabulary::{from_vocabulary, uses_vocabulary};
 use crate::dialect::scalar::{Family, Flags, Lane, Operator};
 

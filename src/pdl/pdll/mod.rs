@@ -59,6 +59,7 @@ impl<'a> Reader<'a> {
         self.globals.retain(|_, global| self.files.is_header(global.file));
         self.included.retain(|&file| self.files.is_header(file));
         self.defined.clear();
+        self.files.top = file;
         self.include(file, 0)?;
         Ok(std::mem::take(&mut self.patterns))
     }

@@ -1,0 +1,162 @@
+//! Turns the parts that a rule gives into a checked op: properties, segment sizes and result types.
+
+use smallvec::SmallVec;
+
+use crate::egraph::terms::OpaqueOp;
+use crate::ir::facts::{Arity, Derivation, Group, TypeClasses};
+use crate::ir::{
+    self, Attr, AttrKind, Body, Context, Location, Op, OpFacts, OpName, Text, Traits, Type,
+    TypeKind,
+};
+
+type Types = SmallVec<[Type; 4]>;
+
+/// An op as a rule describes it. Operands and result types are in the groups that the rule writes.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Description {
+    pub name: OpName,
+    pub operands: SmallVec<[Types; 4]>,
+    pub attributes: SmallVec<[(Text, Attr); 2]>,
+    /// `None` asks for inference.
+    pub results: Option<SmallVec<[Types; 2]>>,
+}
+
+/// The attribute that goes with `Traits::OPERAND_SEGMENTS` or `Traits::RESULT_SEGMENTS`.
+pub(super) fn segment_sizes_name(sized: Traits) -> &'static str {
+    if sized == Traits::OPERAND_SEGMENTS { "operandSegmentSizes" } else { "resultSegmentSizes" }
+}
+
+impl Description {
+    /// The op, or why it is not valid.
+    pub fn complete(&self, cx: &Context) -> Result<OpaqueOp, String> {
+        let (name, facts) = (cx.name(self.name), cx.facts(self.name));
+        let is_inherent =
+            |name: &str| facts.attribute(name).is_some() || name.ends_with("SegmentSizes");
+        let (mut properties, attributes): (Vec<_>, Vec<_>) =
+            self.attributes.iter().cloned().partition(|entry| {
+                facts.traits.contains(Traits::SIGNATURE) && is_inherent(&entry.0)
+            });
+        let results = match &self.results {
+            Some(results) => results.clone(),
+            None => self
+                .infer(cx, facts)
+                .ok_or_else(|| format!("the result types of `{name}` cannot be inferred"))?,
+        };
+        for (sized, given, groups) in [
+            (Traits::OPERAND_SEGMENTS, &self.operands[..], &facts.operands),
+            (Traits::RESULT_SEGMENTS, &results[..], &facts.results),
+        ] {
+            let key = segment_sizes_name(sized);
+            if facts.traits.contains(sized)
+                && given.len() == groups.len()
+                && properties.iter().all(|entry| &*entry.0 != key)
+            {
+                let values = given.iter().map(|group| group.len() as i64).collect();
+                properties.push((
+                    key.into(),
+                    cx.intern_attr(AttrKind::IntArray { element: cx.int_type(32), values }),
+                ));
+            }
+        }
+        let op = OpaqueOp {
+            name: self.name,
+            properties: cx.dict(properties),
+            attributes: cx.dict(attributes),
+            operands: self.operands.iter().flatten().copied().collect(),
+            results: results.iter().flatten().copied().collect(),
+        };
+        verify(cx, &op).map_err(|reason| format!("'{name}' {reason}"))?;
+        Ok(op)
+    }
+
+    /// The type of the first operand in the group `name`, or of the attribute `name`.
+    fn type_named(&self, cx: &Context, facts: &OpFacts, name: &str) -> Option<Type> {
+        let Some(at) = facts.operands.iter().position(|group| &*group.name == name) else {
+            return cx.attr(self.attributes.iter().find(|entry| &*entry.0 == name)?.1).ty();
+        };
+        if self.operands.len() == facts.operands.len() {
+            return self.operands[at].first().copied();
+        }
+        let is_positional = facts.operands[..at].iter().all(|group| group.arity == Arity::One);
+        self.operands.iter().flatten().nth(at).copied().filter(|_| is_positional)
+    }
+
+    fn infer(&self, cx: &Context, facts: &OpFacts) -> Option<SmallVec<[Types; 2]>> {
+        let first = self.operands.iter().flatten().next().copied();
+        let mut found: Vec<Option<Type>> =
+            facts.results.iter().map(|group| self.evident_type(cx, facts, group, first)).collect();
+        for _ in 0..=facts.results.len() {
+            for relation in &facts.relations {
+                let forward = Some((&relation.from, &relation.to));
+                let backward = (relation.derivation == Derivation::Same)
+                    .then_some((&relation.to, &relation.from));
+                for (from, to) in forward.into_iter().chain(backward) {
+                    let result =
+                        |name: &str| facts.results.iter().position(|group| &*group.name == name);
+                    let source = result(from)
+                        .map_or_else(|| self.type_named(cx, facts, from), |at| found[at]);
+                    if let (Some(source), Some(at)) = (source, result(to)) {
+                        found[at] = found[at].or_else(|| derive(cx, source, relation.derivation));
+                    }
+                }
+            }
+        }
+        found.into_iter().map(|ty| Some(Types::from_slice(&[ty?]))).collect()
+    }
+
+    /// The type of a group of results, where it needs no relation.
+    fn evident_type(
+        &self,
+        cx: &Context,
+        facts: &OpFacts,
+        group: &Group,
+        first: Option<Type>,
+    ) -> Option<Type> {
+        let elements = TypeClasses::INT
+            | TypeClasses::SIGNED
+            | TypeClasses::INDEX
+            | TypeClasses::FLOAT
+            | TypeClasses::OTHER;
+        match &group.fixed_type {
+            Some(text) => cx.parse_type(text).ok(),
+            None if facts.traits.contains(Traits::SAME_TYPES) => first,
+            None if facts.traits.contains(Traits::ELEMENTWISE)
+                && !group.classes.intersects(elements) =>
+            {
+                derive(cx, first?, Derivation::BoolOfShape)
+            }
+            None => None,
+        }
+    }
+}
+
+fn derive(cx: &Context, ty: Type, derivation: Derivation) -> Option<Type> {
+    let mut kind = cx.ty(ty).clone();
+    let element = match &mut kind {
+        TypeKind::Vector { element, .. }
+        | TypeKind::Tensor { element, .. }
+        | TypeKind::MemRef { element, .. } => Some(element),
+        _ => None,
+    };
+    match (derivation, element) {
+        (Derivation::Same, _) | (Derivation::Element, None) => Some(ty),
+        (Derivation::Element, Some(element)) => Some(*element),
+        (Derivation::BoolOfShape, None) => Some(Type::I1),
+        (Derivation::BoolOfShape, Some(element)) => {
+            *element = Type::I1;
+            Some(cx.intern_type(kind))
+        }
+        (Derivation::Inputs | Derivation::Results, _) => None,
+    }
+}
+
+fn verify(cx: &Context, parts: &OpaqueOp) -> Result<(), String> {
+    let mut body = Body::default();
+    let block = body.add_block();
+    let mut op = Op::new(parts.name, Location::default());
+    op.operands
+        .extend(parts.operands.iter().map(|&ty| body.add_argument(block, ty, Location::default())));
+    (op.properties, op.attributes) = (parts.properties, parts.attributes);
+    let op = body.add_op(op, parts.results.iter().copied());
+    ir::verify::check_op(cx, &body, &body[op])
+}
