@@ -28,6 +28,7 @@
 //! | describe a dialect of your own | [`Dialects`] and [`Module::read`] |
 //! | change what counts as better | [`cost::CostModel`] |
 //! | look up, rename or erase symbols | [`ir::symbols`] |
+//! | search for the cheapest code within a budget | [`pipeline::superopt`] |
 //! | prove rules | [`verify`] |
 
 pub mod ir;
@@ -52,6 +53,7 @@ pub mod pipeline;
 pub use egraph::Effort;
 pub use ir::{Dialects, Error, Module};
 pub use pdl::Rules;
+pub use pipeline::superopt::{FunctionBuilder, superoptimize};
 pub use pipeline::{Optimizer, Report};
 
 /// Optimizes MLIR text with the default settings.

@@ -6,6 +6,7 @@ mod extract;
 mod io;
 mod opt;
 mod print;
+mod progress;
 mod prove;
 
 use std::process::ExitCode;

@@ -74,7 +74,7 @@ enum EffortChoice {
     Fast,
     /// Saturation, with each graph kept near the size of its input
     Default,
-    /// Also the rules that make graphs explode, and exact extraction
+    /// Also explosive rules, exact extraction and a proved search beyond rules
     Max,
 }
 
@@ -90,7 +90,7 @@ impl Args {
             return io::write(None, rules.disassembly().as_bytes());
         }
         let (rules, mut document) = self.read()?;
-        let mut optimizer = self.settings.optimizer(rules);
+        let mut optimizer = crate::progress::on_terminal(self.settings.optimizer(rules));
         let mut warned = Vec::new();
         for module in document.modules_mut() {
             if let Some(limit) = self.settings.time_limit {

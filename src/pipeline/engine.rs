@@ -1,7 +1,5 @@
 //! Runs the e-graph engine on one body, with what is known of the rest of the module.
 
-use std::time::Instant;
-
 use super::globals::Globals;
 use super::program::{CallGraph, Symbols, Unit, UnitId, op_at};
 use super::{Optimizer, RegionReport};
@@ -11,19 +9,20 @@ use crate::dialect::symbols::Contents;
 use crate::egraph::matcher::Linked;
 use crate::egraph::terms::Rewriter;
 use crate::egraph::{self, Callee, Global};
-use crate::ir::{Attr, Body, Context, Module, Text, Type};
+use crate::ir::{Attr, Body, Context, Module, Text, Type, at_depth};
 use crate::ir_bridge::{self, Job, Outcome};
 
 /// The settings of one run on one module.
 pub(super) struct Engine<'a> {
     pub optimizer: &'a Optimizer,
     pub rules: &'a Linked,
-    pub deadline: Option<Instant>,
+    /// Whether the time is up, or the run has been cancelled.
+    pub stop: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl Engine<'_> {
     pub fn is_out_of_time(&self) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        (self.stop)()
     }
 
     /// Optimizes `body`. Past the deadline it stays as it is.
@@ -31,12 +30,22 @@ impl Engine<'_> {
         &self,
         cx: &Context,
         target: &Target,
-        symbols: &dyn egraph::Symbols,
+        symbols: &(dyn egraph::Symbols + Sync),
         body: &Body,
     ) -> Outcome {
         if self.is_out_of_time() {
             return Outcome { body: None, summary: Callee::default(), reports: Vec::new() };
         }
+        at_depth(nesting(body), || self.run_here(cx, target, symbols, body))
+    }
+
+    fn run_here(
+        &self,
+        cx: &Context,
+        target: &Target,
+        symbols: &dyn egraph::Symbols,
+        body: &Body,
+    ) -> Outcome {
         let rewriter = || Box::new(self.rules.rewriter()) as Box<dyn Rewriter>;
         let job = Job {
             cx,
@@ -63,6 +72,23 @@ impl Engine<'_> {
     }
 }
 
+/// How deep the regions of `body` nest, or a small bound on that.
+fn nesting(body: &Body) -> usize {
+    const FEW_BLOCKS: usize = 16;
+    if body.block_count() <= FEW_BLOCKS {
+        return body.block_count();
+    }
+    let mut deepest = 0;
+    let mut pending: Vec<_> = body.roots.iter().map(|&region| (region, 1)).collect();
+    while let Some((region, depth)) = pending.pop() {
+        deepest = deepest.max(depth);
+        for &op in body[region].blocks.iter().flat_map(|&block| &body[block].ops) {
+            pending.extend(body[op].inline_regions().iter().map(|&inner| (inner, depth + 1)));
+        }
+    }
+    deepest
+}
+
 /// The module as one unit sees it.
 pub(super) struct Surroundings<'a> {
     pub module: &'a Module,
@@ -71,7 +97,7 @@ pub(super) struct Surroundings<'a> {
     pub globals: &'a Globals,
     pub unit: &'a Unit,
     /// What one of the unit's callees does.
-    pub summary: &'a dyn Fn(UnitId) -> Callee,
+    pub summary: &'a (dyn Fn(UnitId) -> Callee + Sync),
 }
 
 impl Surroundings<'_> {

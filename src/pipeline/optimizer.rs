@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::engine::Engine;
-use super::rounds;
+use super::{rounds, superopt};
 use crate::cost::{CostModel, Model};
 use crate::egraph::Effort;
 use crate::egraph::matcher::Linked;
@@ -13,6 +13,7 @@ use crate::ir::verify::verify;
 use crate::ir::{Diagnostic, Error, Module, Severity, Text};
 use crate::ir_bridge;
 use crate::pdl::Rules;
+use crate::verify::rules::refutes_reverse;
 
 /// Optimizes modules. One optimizer serves any number of them, from any number of threads.
 ///
@@ -36,7 +37,8 @@ pub struct Optimizer {
     pub(super) effort: Effort,
     pub(super) inlines: bool,
     pub(super) trace: bool,
-    time_limit: Option<Duration>,
+    pub(super) time_limit: Option<Duration>,
+    pub(super) controls: superopt::Controls,
 }
 
 /// What a run did.
@@ -55,6 +57,8 @@ pub struct Report {
     pub regions: Vec<RegionReport>,
     /// The names of the rules that matched so often that they were held back.
     pub backed_off: Vec<String>,
+    /// At [`Effort::Max`], what the run gained and why it ended.
+    pub search: Option<superopt::Summary>,
 }
 
 /// What became of one e-graph.
@@ -83,12 +87,13 @@ impl Optimizer {
         let built_in = rules.iter().any(|rule| rule.built_in);
         Self {
             built_in,
-            rules,
+            rules: rules.with_one_way(&refutes_reverse),
             cost: Model::default().boxed().into(),
             effort: Effort::default(),
             inlines: true,
             trace: false,
             time_limit: None,
+            controls: superopt::Controls::default(),
         }
     }
 
@@ -143,9 +148,22 @@ impl Optimizer {
     /// # Errors
     /// If a rule cannot be used with the module. It is then unchanged.
     pub fn optimize_verified(&self, module: &mut Module) -> Result<Report, Error> {
+        if self.effort == Effort::Max {
+            return superopt::run(self, module);
+        }
         let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+        let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        self.run_rules(module, &|| is_late() || self.controls.is_cancelled())
+    }
+
+    /// Takes a verified module to a fixpoint of the rules, or as far as `stop` allows.
+    pub(super) fn run_rules(
+        &self,
+        module: &mut Module,
+        stop: &(dyn Fn() -> bool + Sync),
+    ) -> Result<Report, Error> {
         let rules = Linked::new(&self.rules, &module.context)?;
-        let mut report = rounds::run(&Engine { optimizer: self, rules: &rules, deadline }, module)?;
+        let mut report = rounds::run(&Engine { optimizer: self, rules: &rules, stop }, module)?;
         report.warnings = rules.warnings();
         report.backed_off = rules.backed_off().iter().map(|rule| rule.name().to_owned()).collect();
         let wrong = report.regions.iter().filter(|region| !region.graph.wrong_rules.is_empty());

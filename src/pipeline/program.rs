@@ -27,7 +27,9 @@ impl Symbols {
         let mut linkings = Table::<TableId, Linking>::default();
         for (_, table) in tables.tables() {
             let holder = table.op.map(|at| (at, op_at(module, at)));
-            targets.push(holder.map_or_else(Target::default, |op| Target::of(cx, op.1.attributes)));
+            targets.push(holder.map_or_else(Target::default, |(at, op)| {
+                Target::of_module(cx, op, members(module, at))
+            }));
             linkings.push(holder.map_or_else(Linking::default, |(at, op)| {
                 Linking::of(cx, op, members(module, at))
             }));

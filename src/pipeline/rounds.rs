@@ -102,7 +102,13 @@ impl Rounds<'_> {
 
     /// Returns whether any call was inlined.
     fn inline(&mut self, graph: &CallGraph) -> bool {
-        let changed = inline::run(self.module, &self.symbols, graph, &*self.engine.optimizer.cost);
+        let changed = inline::run(
+            self.module,
+            &self.symbols,
+            &self.uses,
+            graph,
+            &*self.engine.optimizer.cost,
+        );
         for &(unit, calls) in &changed {
             self.is_due[graph.units[unit].body] = true;
             self.report.inlined += calls;

@@ -132,7 +132,7 @@ impl Work<'_> {
     fn around<'s>(
         &'s self,
         unit: UnitId,
-        summary: &'s dyn Fn(UnitId) -> Callee,
+        summary: &'s (dyn Fn(UnitId) -> Callee + Sync),
     ) -> Surroundings<'s> {
         let Pass { symbols, graph, globals, .. } = *self.pass;
         Surroundings {

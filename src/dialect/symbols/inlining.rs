@@ -187,7 +187,8 @@ fn needs_its_call(cx: &Context, ty: Type) -> bool {
     matches!(cx.ty(ty), TypeKind::Dialect(text) if text.starts_with("!fir.") && !text.starts_with("!fir.logical"))
 }
 
-fn is_slot(name: &str) -> bool {
+/// Whether the op `name` makes a slot in its function's frame.
+pub(crate) fn is_slot(name: &str) -> bool {
     matches!(name, "memref.alloca" | "llvm.alloca" | "fir.alloca" | "spirv.Variable")
 }
 

@@ -1,20 +1,25 @@
 //! Inlines private functions where that lowers the cost of the module: one with a single call site,
-//! which then goes, and one that is no dearer than a call of it.
+//! and one whose copies are no dearer than it and its calls were.
 //!
 //! Callers come first, and each takes in its whole tree of single calls at once, so that every op
 //! is copied once however deep the calls go.
 
 mod splice;
 
+use ahash::AHashMap;
+
 use super::program::{CallGraph, Symbols, Unit, UnitId, op_at};
 use crate::cost::{CostModel, OpView};
-use crate::dialect::scalar;
 use crate::dialect::symbols::inlining::{self, Demands};
-use crate::dialect::symbols::types_of;
-use crate::ir::{Body, Context, Module, Op, Table};
+use crate::dialect::symbols::{role_of, types_of};
+use crate::dialect::{Offset, Role, Target, scalar};
+use crate::ir::symbols::{SymbolUse, SymbolUses};
+use crate::ir::{Body, Context, Module, Op, Table, Value};
 
 /// A function takes in no more once it has this many ops, so that back ends and threads cope.
 const MOST_OPS: usize = 5000;
+/// No larger function is copied to several sites.
+const MOST_SHARED_OPS: usize = 200;
 /// How many bytes of stack slots a function takes in.
 const MOST_STACK: u64 = 16 << 10;
 
@@ -23,8 +28,8 @@ struct Candidate {
     demands: Demands,
     /// Its ops, without the one that returns.
     size: usize,
-    /// What those ops cost, if it is to be copied to several sites.
-    cost_of_copy: Option<u64>,
+    /// It is copied to several sites.
+    is_shared: bool,
 }
 
 /// What all callers consult.
@@ -32,7 +37,6 @@ struct Plan<'a> {
     module: &'a Module,
     symbols: &'a Symbols,
     graph: &'a CallGraph,
-    cost: &'a dyn CostModel,
     candidates: &'a Table<UnitId, Option<Box<Candidate>>>,
 }
 
@@ -40,12 +44,13 @@ struct Plan<'a> {
 pub(super) fn run(
     module: &mut Module,
     symbols: &Symbols,
+    uses: &SymbolUses,
     graph: &CallGraph,
     cost: &dyn CostModel,
 ) -> Vec<(UnitId, usize)> {
     let mut candidates = Table::default();
     for unit in graph.units.rows() {
-        candidates.push(candidate(module, symbols, unit, cost).map(Box::new));
+        candidates.push(candidate(module, symbols, uses, unit, cost).map(Box::new));
     }
     // A copy of a function's only call would be a second call.
     for (id, unit) in graph.units.iter() {
@@ -63,7 +68,7 @@ pub(super) fn run(
             continue;
         }
         let mut body = std::mem::take(&mut module.bodies[unit.body]);
-        let plan = Plan { module, symbols, graph, cost, candidates: &candidates };
+        let plan = Plan { module, symbols, graph, candidates: &candidates };
         let inlined = splice::into(&plan, unit, &mut body);
         module.bodies[unit.body] = body;
         for &callee in inlined.iter().filter(|&&callee| graph.units[callee].sites == 1) {
@@ -80,6 +85,7 @@ pub(super) fn run(
 fn candidate(
     module: &Module,
     symbols: &Symbols,
+    uses: &SymbolUses,
     unit: &Unit,
     model: &dyn CostModel,
 ) -> Option<Candidate> {
@@ -87,18 +93,73 @@ fn candidate(
     if !unit.is_removable || unit.is_recursive || unit.saves_its_frame || unit.sites == 0 {
         return None;
     }
+    let target = &symbols.targets[unit.table];
     let size = body.walk(&body.roots).take(MOST_OPS).count().saturating_sub(1);
-    // The function and its return go, which pays for a few copies of a few ops.
-    if size.saturating_sub(1) * (unit.sites - 1) > 3 {
+    let is_shared = unit.sites > 1;
+    if is_shared
+        && (size > MOST_SHARED_OPS
+            || !copies_pay(module, target, model, body, uses.of(unit.function?)))
+    {
         return None;
     }
-    let function = op_at(module, unit.holder);
-    let demands = inlining::demands(cx, &symbols.targets[unit.table], function, body)?;
-    let cost_of_copy = (unit.sites > 1).then(|| {
-        let ops = body.walk(&body.roots).filter(|op| !demands.returns.contains(op));
-        ops.map(|op| price(cx, model, body, &body[op])).sum()
-    });
-    Some(Candidate { demands, size, cost_of_copy })
+    let demands = inlining::demands(cx, target, op_at(module, unit.holder), body)?;
+    Some(Candidate { demands, size, is_shared })
+}
+
+/// Whether a copy of `body` in place of each of `calls` leaves no more ops, and either costs no more
+/// than the call or lets a stack slot of the caller become a value.
+fn copies_pay(
+    module: &Module,
+    target: &Target,
+    model: &dyn CostModel,
+    body: &Body,
+    calls: &[SymbolUse],
+) -> bool {
+    let cx = &*module.context;
+    let size = body.walk(&body.roots).count().saturating_sub(1);
+    let saved = ops_for_slots(module, target, body, calls);
+    // The function and its return go too.
+    if size * (calls.len() - 1) > calls.len() * (1 + saved) + 2 {
+        return false;
+    }
+    let call = price(cx, model, &module.bodies[calls[0].user.body], op_at(module, calls[0].user));
+    let ops = body.walk(&body.roots).take(size);
+    saved > 0 || ops.map(|op| price(cx, model, body, &body[op])).sum::<u64>() <= call
+}
+
+/// How many ops each of `calls` spends on passing values through stack slots: for a parameter that
+/// always gets a slot and that `body` only loads and stores, the slot, a store, and those accesses.
+fn ops_for_slots(module: &Module, target: &Target, body: &Body, calls: &[SymbolUse]) -> usize {
+    let cx = &*module.context;
+    let gets_a_slot = |at: usize| {
+        calls.iter().all(|call| {
+            let caller = &module.bodies[call.user.body];
+            let argument = caller[call.user.op].operands.get(at);
+            argument
+                .and_then(|&value| caller.defining_op(value))
+                .is_some_and(|op| inlining::is_slot(cx.name(op.name)))
+        })
+    };
+    let Some(&entry) = body.roots.first().and_then(|&root| body[root].blocks.first()) else {
+        return 0;
+    };
+    let parameters = body[entry].arguments.iter().enumerate();
+    let slots = parameters.filter(|&(at, _)| gets_a_slot(at)).map(|(_, &parameter)| (parameter, 2));
+    let mut saved: AHashMap<Value, usize> = slots.collect();
+    for op in body.walk(&body.roots).map(|op| &body[op]) {
+        for (at, operand) in op.operands.iter().enumerate() {
+            let Some(count) = saved.get_mut(operand) else { continue };
+            match role_of(cx, target, body, op) {
+                Role::Load(access) | Role::Store { access, .. }
+                    if access.offset == Offset::at(at) =>
+                {
+                    *count += 1;
+                }
+                _ => _ = saved.remove(operand),
+            }
+        }
+    }
+    saved.values().sum()
 }
 
 fn price(cx: &Context, model: &dyn CostModel, body: &Body, op: &Op) -> u64 {

@@ -3,7 +3,7 @@
 use ahash::AHashMap;
 use smallvec::SmallVec;
 
-use super::{Candidate, MOST_OPS, MOST_STACK, Plan, price};
+use super::{Candidate, MOST_OPS, MOST_STACK, Plan};
 use crate::dialect::Role;
 use crate::dialect::symbols::{inlining, role_of};
 use crate::ir::{
@@ -108,7 +108,7 @@ impl<'a> Splicer<'a> {
 
     /// The function to inline in place of the op `id`, if it is a call and that is right and pays.
     fn choose(&self, id: OpId, nesting: usize) -> Option<(UnitId, &'a Candidate)> {
-        let Plan { module, symbols, graph, cost, candidates } = *self.plan;
+        let Plan { module, symbols, graph, candidates } = *self.plan;
         let (cx, op) = (&*module.context, &self.body[id]);
         let facts = cx.facts(op.name);
         if !facts.traits.contains(Traits::CALL) && facts.role.is_none() {
@@ -121,10 +121,7 @@ impl<'a> Splicer<'a> {
         let unit = graph.function(symbols.tables.resolve(cx, table, callee)?)?;
         let candidate = candidates[unit].as_deref()?;
         let (demands, callee) = (&candidate.demands, &graph.units[unit]);
-        let pays = match candidate.cost_of_copy {
-            Some(copy) => copy <= price(cx, cost, self.body, op),
-            None => self.size + candidate.size <= MOST_OPS,
-        };
+        let pays = candidate.is_shared || self.size + candidate.size <= MOST_OPS;
         // In a recursive function, more stack is taken at every level.
         let most_stack = if self.caller.is_recursive { 0 } else { MOST_STACK };
         let (from, to) = (op_at(module, self.caller.holder), op_at(module, callee.holder));
@@ -206,9 +203,9 @@ impl<'a> Splicer<'a> {
             op.successors.iter_mut().for_each(|block| *block = blocks[block.index()]);
         }
 
-        let frames = match candidate.cost_of_copy {
-            Some(_) => MOST_FRAMES,
-            None => self.frames[call.index()] + usize::from(site.written.is_some()),
+        let frames = match candidate.is_shared {
+            true => MOST_FRAMES,
+            false => self.frames[call.index()] + usize::from(site.written.is_some()),
         };
         self.frames.resize(self.body.op_count(), frames);
         self.size += candidate.size;
