@@ -7,7 +7,7 @@ use super::{reals, sample};
 use crate::dialect::scalar::Lane;
 use crate::ir::{Error, FloatKind};
 use crate::pdl::equation::Equation;
-use crate::verify::smt::decide::decide;
+use crate::verify::smt::decide::Decider;
 use crate::verify::smt::solver::Answer;
 use crate::verify::smt::{Budget, Solver};
 
@@ -54,17 +54,18 @@ pub fn prove_equation(
     let Some(typings) = typings(equation, &PROVED_AT) else {
         return Ok(Verdict::Unknown("it has too many independent types".into()));
     };
+    let mut decider = Decider::new(solver, budget);
     let mut reached = Vec::new();
     for typing in &typings {
         let claims =
             further_flags(equation).iter().filter_map(|&flags| Claim::new(equation, typing, flags));
         for claim in claims {
             if !applies {
-                applies = decide(solver, &claim.circuit, claim.applies, &[], budget)? != Answer::No;
+                applies = decider.decide(&claim.circuit, claim.applies, &[])? != Answer::No;
             }
             for &direction in directions(equation) {
                 let fails = claim.fails(direction);
-                let found = match decide(solver, &claim.circuit, fails, &[], budget)? {
+                let found = match decider.decide(&claim.circuit, fails, &[])? {
                     Answer::No => continue,
                     Answer::Yes(inputs) => {
                         claim.counterexample(direction, fails, &inputs).map(Box::new)

@@ -5,13 +5,11 @@
 
 use std::fmt::Write;
 
-use num_bigint::BigInt;
-use num_traits::{Float, Signed};
-
 use super::claim::tested_flags;
 use crate::dialect::scalar::Flags;
 use crate::dialect::scalar::Operator::{self, *};
 use crate::pdl::equation::{Condition, Equation, Term, TermKind, TypeBound};
+use crate::verify::smt::rounding::rational;
 use crate::verify::smt::solver::Query;
 
 /// The query whether the two sides can differ where the matched one is a real number.
@@ -219,13 +217,4 @@ impl Writer<'_> {
             }
         }
     }
-}
-
-fn rational(number: f64) -> String {
-    let (mantissa, exponent, sign) = number.integer_decode();
-    let (numerator, power) =
-        (BigInt::from(mantissa) * sign, BigInt::from(1) << exponent.unsigned_abs());
-    let magnitude =
-        format!("({} {}.0 {power}.0)", if exponent < 0 { '/' } else { '*' }, numerator.abs());
-    if numerator.is_negative() { format!("(- {magnitude})") } else { magnitude }
 }

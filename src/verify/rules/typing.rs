@@ -18,17 +18,24 @@ const MOST_TYPINGS: usize = 2000;
 
 /// The typings under which `equation` is well typed, narrowest first, unless there are too many.
 pub(super) fn typings(equation: &Equation, palette: &Palette) -> Option<Vec<Typing>> {
+    // Only a cast can tell `index` from the integer of its width.
+    let casts_index = equation.terms.iter().any(|term| {
+        matches!(
+            term.kind,
+            TermKind::Apply { operator: Operator::IndexCastS | Operator::IndexCastU, .. }
+        )
+    });
     let mut typings = vec![Typing::new()];
     for (variable, &bound) in equation.types.iter().enumerate() {
         let integers = palette.widths.iter().map(|&width| Lane::Int(width));
         let floats = palette.floats.iter().map(|&kind| Lane::Float(kind));
-        let mut lanes: Vec<Lane> = match bound {
-            TypeBound::IntOf(width) => vec![Lane::Int(width)],
-            TypeBound::Int => integers.collect(),
-            TypeBound::WideInt => integers.filter(|&lane| lane != Lane::Int(1)).collect(),
-            TypeBound::Float => floats.collect(),
-            TypeBound::Any => integers.chain(floats).collect(),
-        };
+        let mut lanes: Vec<_> = integers.chain(floats).filter(|&lane| bound.admits(lane)).collect();
+        if bound.admits(Lane::Index) && (casts_index || lanes.is_empty()) {
+            lanes.push(Lane::Index);
+        }
+        if let TypeBound::IntOf(width) = bound {
+            lanes = vec![Lane::Int(width)];
+        }
         if equation
             .terms
             .iter()
@@ -46,6 +53,13 @@ pub(super) fn typings(equation: &Equation, palette: &Palette) -> Option<Vec<Typi
             return None;
         }
     }
+    let with_widths = |typing: Typing| {
+        let widths = if typing.contains(&Lane::Index) { &[32, 64][..] } else { &[64] };
+        widths
+            .iter()
+            .map(move |&bits| typing.iter().map(|lane| lane.with_index_bits(bits)).collect())
+    };
+    let mut typings: Vec<Typing> = typings.into_iter().flat_map(with_widths).collect();
     typings.sort_by_key(|typing| widest(equation, typing).and_then(Lane::width));
     Some(typings)
 }
@@ -72,10 +86,7 @@ fn is_consistent(equation: &Equation, typing: &[Lane]) -> bool {
         let TermKind::Apply { operator, ref operands, .. } = term.kind else { return true };
         let from = operands.first().and_then(|&first| typing.get(equation.terms[first].ty));
         let (Some(&from), Some(&to)) = (from, typing.get(term.ty)) else { return true };
-        match operator {
-            Operator::IndexCastS | Operator::IndexCastU => may_be_index(from) || may_be_index(to),
-            _ => operator.accepts(from, to) || is_skipped_cast(term, operator, from, to),
-        }
+        operator.accepts(from, to) || is_skipped_cast(term, operator, from, to)
     };
     let condition_fits = |condition: &Condition| match *condition {
         Condition::Differ(a, b) => match (typing.get(a), typing.get(b)) {

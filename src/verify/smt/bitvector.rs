@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::circuit::{Circuit, Gate, Kind, Wire};
+use super::rounding::RealRounding;
 use super::solver::Query;
 use crate::dialect::scalar::{Counting, FloatPrimitive, Format, Primitive, Relation, Rounding};
 
@@ -10,7 +11,7 @@ use crate::dialect::scalar::{Counting, FloatPrimitive, Format, Primitive, Relati
 const BITS: &str = "(then simplify propagate-values solve-eqs \
     (using-params simplify :som true :flat true :hoist_mul false :pull_cheap_ite true :bv_sort_ac true) \
     max-bv-sharing bit-blast aig sat)";
-const FLOATS: &str = "(then simplify fpa2bv simplify propagate-values bit-blast simplify smt)";
+const FLOATS: &str = "qffp";
 const FUNCTIONS: &str = "(then simplify propagate-values solve-eqs smt)";
 
 /// Which gates become unknown functions of their operands.
@@ -20,7 +21,9 @@ const FUNCTIONS: &str = "(then simplify propagate-values solve-eqs smt)";
 pub(super) enum Precision {
     /// Only those that SMT-LIB lacks.
     Exact,
-    /// Also the rounding float operations, multiplications and divisions.
+    /// Also multiplications and divisions; and float arithmetic is exact, and then rounded somehow.
+    Rounded,
+    /// Also all float arithmetic.
     Coarse,
 }
 
@@ -39,13 +42,18 @@ pub(super) fn query(circuit: &Circuit, goal: Wire, shown: &[Wire], precision: Pr
     let shown = [&circuit.inputs(), shown].concat();
     let mut writer =
         Writer { gates: &circuit.gates(), script: String::new(), functions: Vec::new() };
-    let mut has_floats = false;
+    let (mut has_floats, mut rounding) = (false, RealRounding::default());
     for wire in circuit.cone(&[&shown[..], &[goal]].concat()) {
         let gate = &writer.gates[wire.index()];
         let (name, sort) = (name(wire), sort(gate.width));
-        let hidden = precision == Precision::Coarse && is_costly(circuit, gate);
-        let term = if hidden { None } else { writer.term(gate) };
-        has_floats |= term.is_some()
+        let hidden = precision != Precision::Exact && is_costly(circuit, gate);
+        let term = match precision {
+            _ if !hidden => writer.term(gate),
+            Precision::Rounded => rounding.term(circuit, gate, &mut writer.script),
+            _ => None,
+        };
+        has_floats |= !hidden
+            && term.is_some()
             && matches!(gate.kind, Kind::Float(..) | Kind::ToInt { .. } | Kind::Fits { .. });
         let line = match term {
             None if gate.operands.is_empty() => format!("(declare-const {name} {sort})\n"),
@@ -56,7 +64,7 @@ pub(super) fn query(circuit: &Circuit, goal: Wire, shown: &[Wire], precision: Pr
         };
         writer.script.push_str(&line);
     }
-    let tactic = match (has_floats, writer.functions.is_empty()) {
+    let tactic = match (has_floats, writer.functions.is_empty() && rounding.is_unused()) {
         (false, true) => BITS,
         (true, true) => FLOATS,
         (_, false) => FUNCTIONS,
@@ -65,7 +73,7 @@ pub(super) fn query(circuit: &Circuit, goal: Wire, shown: &[Wire], precision: Pr
     Query { script, tactic, shown: shown.into_iter().map(name).collect() }
 }
 
-fn name(wire: Wire) -> String {
+pub(super) fn name(wire: Wire) -> String {
     format!("w{}", wire.index())
 }
 
@@ -96,7 +104,18 @@ impl Writer<'_> {
             self.functions.push(key);
             self.functions.len() - 1
         });
-        call(&format!("f{number}"), gate)
+        let function = format!("f{number}");
+        if gate.kind.commutes() {
+            let mut swapped = gate.clone();
+            swapped.operands.swap(0, 1);
+            let _ = writeln!(
+                self.script,
+                "(assert (= {} {}))",
+                call(&function, gate),
+                call(&function, &swapped)
+            );
+        }
+        call(&function, gate)
     }
 
     fn term(&self, gate: &Gate) -> Option<String> {

@@ -61,6 +61,20 @@ pub(crate) enum Kind {
     },
 }
 
+impl Kind {
+    /// Whether the first two operands may be swapped.
+    pub fn commutes(&self) -> bool {
+        use {FloatPrimitive as F, Primitive as P};
+        matches!(
+            self,
+            Kind::Binary(P::Add | P::Mul | P::And | P::Or | P::Xor)
+                | Kind::Float(F::Add | F::Mul | F::Fma, _)
+                | Kind::Compare(Relation::Eq)
+                | Kind::And
+        )
+    }
+}
+
 /// One step of a circuit.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Gate {
@@ -179,16 +193,8 @@ impl Circuit {
     }
 
     fn add(&self, kind: Kind, width: u32, operands: &[Wire]) -> Wire {
-        use {FloatPrimitive as F, Primitive as P};
         let mut operands = SmallVec::<[Wire; 3]>::from(operands);
-        let commutes = matches!(
-            kind,
-            Kind::Binary(P::Add | P::Mul | P::And | P::Or | P::Xor)
-                | Kind::Float(F::Add | F::Mul | F::Fma, _)
-                | Kind::Compare(Relation::Eq)
-                | Kind::And
-        );
-        if commutes && operands[0] > operands[1] {
+        if kind.commutes() && operands[0] > operands[1] {
             operands.swap(0, 1);
         }
         self.simplify(&kind, width, &operands)

@@ -1,7 +1,7 @@
 //! Asks whether one straight-line computation refines another.
 
 use super::circuit::{Circuit, Wire};
-use super::decide::{Budget, decide};
+use super::decide::{Budget, Decider};
 use super::simulate::Simulator;
 use super::solver::{Answer, Solver};
 use super::value::{self, Computed};
@@ -61,7 +61,7 @@ impl Solver<'_> {
             let circuit = Circuit::new();
             let (arguments, fails) = failure(&circuit, inputs, [source, target], index_bits)
                 .ok_or_else(|| Error::new("the code to be compared is not well typed"))?;
-            let model = match decide(self, &circuit, fails, &[], budget)? {
+            let model = match Decider::new(self, budget).decide(&circuit, fails, &[])? {
                 Answer::No => continue,
                 Answer::Yes(model) => model,
                 Answer::Unknown => return Ok(Refinement::Unknown),

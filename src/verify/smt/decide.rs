@@ -1,10 +1,10 @@
 //! Decides whether a wire can be true, by trying encodings from the cheapest up.
 
 use super::bitvector::{self, Precision, is_costly};
-use super::circuit::{Circuit, Kind, Wire};
+use super::circuit::{Circuit, Gate, Kind, Wire};
 use super::integer;
-use super::solver::{Answer, Solver};
-use crate::dialect::scalar::{Algebra, Bits, Primitive, Relation};
+use super::solver::{Answer, Query, Solver};
+use crate::dialect::scalar::{Algebra, Bits, Counting, Primitive, Relation};
 use crate::ir::Error;
 
 /// How much work one question may take, in z3's resource units.
@@ -21,83 +21,185 @@ impl Default for Budget {
 /// The values of a circuit's inputs, and then of the words that were asked for.
 pub(crate) type Model = Vec<Bits>;
 
-/// Whether some inputs make `goal` true, and then also the values of the words `shown`.
-///
-/// A model may rest on what the solver made up for an operation that SMT-LIB lacks.
-pub(crate) fn decide(
-    solver: &mut Solver,
-    circuit: &Circuit,
-    goal: Wire,
-    shown: &[Wire],
-    Budget(steps): Budget,
-) -> Result<Answer<Model>, Error> {
-    if goal == Wire::FALSE {
-        return Ok(Answer::No);
-    }
-    let mut search = Search { solver, circuit, shown };
-    let gates: Vec<_> = circuit.cone(&[goal]).into_iter().map(|wire| circuit.gate(wire)).collect();
-    let has_floats = gates.iter().any(|gate| matches!(gate.kind, Kind::Float(..)));
-    if gates.iter().any(|gate| is_costly(circuit, gate))
-        && search.refutes_coarsely(goal, steps / 40)?
-    {
-        return Ok(Answer::No);
-    }
-    if has_floats {
-        return search.exactly(goal, steps * 4);
-    }
-    let answer = search.exactly(goal, steps / 40)?;
-    if answer != Answer::Unknown {
-        return Ok(answer);
-    }
-    if search.refutes_in_integers(goal, steps / 40)? {
-        return Ok(Answer::No);
-    }
-    search.exactly(goal, steps)
+/// A way to put a question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Method {
+    /// With unknown functions for the costly gates.
+    Coarse,
+    /// With floats as real numbers that are rounded.
+    Rounded,
+    /// Bit by bit.
+    Exact,
+    /// In integer arithmetic.
+    Integers,
+    /// For each shift amount or power of two in turn.
+    Cases,
 }
 
-struct Search<'a, 'stop> {
+/// The methods in the order in which they are tried, each with the inverse of its share of the budget.
+const SCHEDULE: [(Method, u64); 9] = [
+    (Method::Coarse, 200),
+    (Method::Rounded, 20),
+    (Method::Exact, 100),
+    (Method::Integers, 100),
+    (Method::Cases, 2),
+    (Method::Coarse, 10),
+    (Method::Rounded, 2),
+    (Method::Integers, 10),
+    (Method::Exact, 1),
+];
+
+/// Decides related questions, such as one rule at several widths.
+pub(crate) struct Decider<'a, 'stop> {
     solver: &'a mut Solver<'stop>,
-    circuit: &'a Circuit,
-    shown: &'a [Wire],
+    budget: Budget,
+    /// The entry of the schedule that last succeeded after others had failed. It is tried first.
+    favourite: Option<usize>,
 }
 
-impl Search<'_, '_> {
-    fn exactly(&mut self, goal: Wire, steps: u64) -> Result<Answer<Model>, Error> {
-        let query = bitvector::query(self.circuit, goal, self.shown, Precision::Exact);
-        Ok(match self.solver.check(&query, steps)? {
-            Answer::Yes(values) => {
-                let wires = self.circuit.inputs().into_iter().chain(self.shown.iter().copied());
-                let bits = |(wire, value)| Bits::from_biguint(self.circuit.width(&wire), value);
-                Answer::Yes(wires.zip(values).map(bits).collect())
+impl<'a, 'stop> Decider<'a, 'stop> {
+    pub fn new(solver: &'a mut Solver<'stop>, budget: Budget) -> Self {
+        Decider { solver, budget, favourite: None }
+    }
+
+    /// Whether some inputs make `goal` true, and then also the values of the words `shown`.
+    ///
+    /// A model may rest on what the solver made up for an operation that SMT-LIB lacks.
+    pub fn decide(
+        &mut self,
+        circuit: &Circuit,
+        goal: Wire,
+        shown: &[Wire],
+    ) -> Result<Answer<Model>, Error> {
+        self.schedule(&Question { circuit, goal, shown, is_case: false })
+    }
+
+    fn schedule(&mut self, question: &Question) -> Result<Answer<Model>, Error> {
+        if question.goal == Wire::FALSE {
+            return Ok(Answer::No);
+        }
+        let favourite = self.favourite;
+        for entry in favourite
+            .into_iter()
+            .chain((0..SCHEDULE.len()).filter(|&entry| Some(entry) != favourite))
+        {
+            let (method, share) = SCHEDULE[entry];
+            let answer = self.attempt(question, method, self.budget.0 / share)?;
+            if answer != Answer::Unknown {
+                // The last entry's budget would be wasted on a width where it no longer succeeds.
+                self.favourite =
+                    Some(entry).filter(|entry| (1..SCHEDULE.len() - 1).contains(entry));
+                return Ok(answer);
             }
-            Answer::No => Answer::No,
-            Answer::Unknown => Answer::Unknown,
+        }
+        Ok(Answer::Unknown)
+    }
+
+    fn attempt(
+        &mut self,
+        question: &Question,
+        method: Method,
+        steps: u64,
+    ) -> Result<Answer<Model>, Error> {
+        let &Question { circuit, goal, shown, is_case } = question;
+        let gates: Vec<_> =
+            circuit.cone(&[goal]).into_iter().map(|wire| circuit.gate(wire)).collect();
+        let has_floats = gates.iter().any(|gate| matches!(gate.kind, Kind::Float(..)));
+        let query = match method {
+            Method::Exact => {
+                let query = bitvector::query(circuit, goal, shown, Precision::Exact);
+                let wires = circuit.inputs().into_iter().chain(shown.iter().copied());
+                let bits = |(wire, value)| Bits::from_biguint(circuit.width(&wire), value);
+                return Ok(match self.solver.check(&query, steps)? {
+                    Answer::Yes(values) => Answer::Yes(wires.zip(values).map(bits).collect()),
+                    Answer::No => Answer::No,
+                    Answer::Unknown => Answer::Unknown,
+                });
+            }
+            Method::Cases if !is_case => return self.split(question, &gates, Budget(steps)),
+            Method::Coarse if gates.iter().any(|gate| is_costly(circuit, gate)) => Query {
+                shown: Vec::new(),
+                ..bitvector::query(circuit, goal, &[], Precision::Coarse)
+            },
+            Method::Rounded if has_floats => Query {
+                shown: Vec::new(),
+                ..bitvector::query(circuit, goal, &[], Precision::Rounded)
+            },
+            Method::Integers if !has_floats => {
+                integer::query(circuit, goal, gates.iter().any(reads_sign))
+            }
+            _ => return Ok(Answer::Unknown),
+        };
+        Ok(if self.solver.check(&query, steps)? == Answer::No {
+            Answer::No
+        } else {
+            Answer::Unknown
         })
     }
 
-    fn refutes_coarsely(&mut self, goal: Wire, steps: u64) -> Result<bool, Error> {
-        let mut query = bitvector::query(self.circuit, goal, &[], Precision::Coarse);
-        query.shown.clear();
-        Ok(self.solver.check(&query, steps)? == Answer::No)
-    }
-
-    fn refutes_in_integers(&mut self, goal: Wire, steps: u64) -> Result<bool, Error> {
-        let is_signed = |&wire: &Wire| {
-            use Primitive::{DivS, RemS, ShrS};
-            matches!(
-                self.circuit.gate(wire).kind,
-                Kind::Binary(DivS | RemS | ShrS)
-                    | Kind::Resize { signed: true }
-                    | Kind::Compare(Relation::LtS)
-            )
+    /// Asks again for each telling value of one word, and then for all its other values.
+    fn split(
+        &mut self,
+        question: &Question,
+        gates: &[Gate],
+        budget: Budget,
+    ) -> Result<Answer<Model>, Error> {
+        let &Question { circuit, goal, .. } = question;
+        let Some((word, values)) = telling_values(circuit, gates) else {
+            return Ok(Answer::Unknown);
         };
-        let signed = self.circuit.cone(&[goal]).iter().any(is_signed);
-        let query = integer::query(
-            self.circuit,
-            goal,
-            signed,
-            "(then simplify propagate-values solve-eqs smt)",
-        );
-        Ok(self.solver.check(&query, steps)? == Answer::No)
+        let mut decider = Decider::new(self.solver, budget);
+        let mut rest = goal;
+        let mut goals = Vec::new();
+        for value in values.iter().map(|value| circuit.constant(value)) {
+            let fixed = circuit.substitute(goal, &|wire| (wire == word).then_some(value));
+            goals.push(circuit.and(circuit.equal(word, value), fixed));
+            rest = circuit.and(rest, circuit.not(circuit.equal(word, value)));
+        }
+        for goal in goals.into_iter().chain([rest]) {
+            let answer = decider.schedule(&Question { goal, is_case: true, ..*question })?;
+            if answer != Answer::No {
+                return Ok(answer);
+            }
+        }
+        Ok(Answer::No)
     }
+}
+
+#[derive(Clone, Copy)]
+struct Question<'a> {
+    circuit: &'a Circuit,
+    goal: Wire,
+    shown: &'a [Wire],
+    /// Whether it is one case of another question.
+    is_case: bool,
+}
+
+fn reads_sign(gate: &Gate) -> bool {
+    use Primitive::{DivS, RemS, ShrS};
+    matches!(
+        gate.kind,
+        Kind::Binary(DivS | RemS | ShrS)
+            | Kind::Resize { signed: true }
+            | Kind::Compare(Relation::LtS)
+    )
+}
+
+/// A word whose bits are counted, with the powers of two; or else a shift's amount, with those in range.
+fn telling_values(circuit: &Circuit, gates: &[Gate]) -> Option<(Wire, Vec<Bits>)> {
+    use Primitive::{Shl, ShrS, ShrU};
+    if let Some(count) = gates.iter().find(|gate| gate.kind == Kind::Count(Counting::Ones)) {
+        return Some((
+            count.operands[0],
+            (0..count.width).map(|at| Bits::one(count.width).shl(at)).collect(),
+        ));
+    }
+    let shift = gates.iter().find(|gate| {
+        matches!(gate.kind, Kind::Binary(Shl | ShrS | ShrU))
+            && circuit.value(gate.operands[1]).is_none()
+    })?;
+    Some((
+        shift.operands[1],
+        (0..shift.width).map(|at| Bits::from_u64(shift.width, at.into())).collect(),
+    ))
 }

@@ -8,11 +8,12 @@ use std::fmt::Write;
 
 use ahash::AHashMap;
 use num_bigint::BigInt;
+use num_integer::Integer;
 use num_traits::{One, Signed, Zero};
 
 use super::circuit::{Circuit, Gate, Kind, Wire};
 use super::solver::Query;
-use crate::dialect::scalar::{Algebra, Bits, Primitive, Relation};
+use crate::dialect::scalar::{Algebra, Primitive, Relation};
 
 /// An integer term with its bounds.
 #[derive(Clone)]
@@ -39,7 +40,7 @@ fn range(width: u32, signed: bool) -> (BigInt, BigInt) {
 }
 
 /// The query whether `goal` can hold, with products taken of signed or of unsigned values.
-pub(super) fn query(circuit: &Circuit, goal: Wire, signed: bool, tactic: &'static str) -> Query {
+pub(super) fn query(circuit: &Circuit, goal: Wire, signed: bool) -> Query {
     let mut writer = Writer {
         circuit,
         signed,
@@ -47,7 +48,8 @@ pub(super) fn query(circuit: &Circuit, goal: Wire, signed: bool, tactic: &'stati
         names: 0,
         words: AHashMap::new(),
         views: AHashMap::new(),
-        divisions: AHashMap::new(),
+        divisions: Vec::new(),
+        defined: AHashMap::new(),
     };
     for wire in circuit.cone(&[goal]) {
         let gate = circuit.gate(wire);
@@ -63,12 +65,27 @@ pub(super) fn query(circuit: &Circuit, goal: Wire, signed: bool, tactic: &'stati
         }
     }
     writer.assert(truth_name(goal));
-    Query { script: writer.script, tactic, shown: Vec::new() }
+    Query {
+        script: writer.script,
+        tactic: "(then simplify propagate-values solve-eqs smt)",
+        shown: Vec::new(),
+    }
 }
 
 fn truth_name(wire: Wire) -> String {
     format!("t{}", wire.index())
 }
+
+/// A division by a variable.
+struct Division {
+    dividend: String,
+    divisor: String,
+    quotient: Number,
+    remainder: Number,
+}
+
+/// With how many earlier divisions each is compared.
+const MOST_RELATED: usize = 16;
 
 struct Writer<'a> {
     circuit: &'a Circuit,
@@ -79,8 +96,9 @@ struct Writer<'a> {
     words: AHashMap<Wire, Number>,
     /// Words as signed or unsigned values.
     views: AHashMap<(Wire, bool), Number>,
-    /// The quotient and remainder of two terms.
-    divisions: AHashMap<(String, String), (Number, Number)>,
+    divisions: Vec<Division>,
+    /// The name of each defined term.
+    defined: AHashMap<String, String>,
 }
 
 impl Writer<'_> {
@@ -97,9 +115,12 @@ impl Writer<'_> {
     }
 
     fn define(&mut self, term: String, low: BigInt, high: BigInt) -> Number {
-        self.names += 1;
-        let _ = writeln!(self.script, "(define-const n{} Int {term})", self.names);
-        Number { term: format!("n{}", self.names), low, high }
+        let name = self.defined.entry(term).or_insert_with_key(|term| {
+            self.names += 1;
+            let _ = writeln!(self.script, "(define-const n{} Int {term})", self.names);
+            format!("n{}", self.names)
+        });
+        Number { term: name.clone(), low, high }
     }
 
     /// The signed or unsigned value of a word.
@@ -124,13 +145,8 @@ impl Writer<'_> {
             );
             self.define(term, low, high)
         } else {
-            let turns =
-                self.fresh(((&word.low - &low) >> width, (&word.high - &low) >> width)).term;
-            let inside = format!("(<= {} {x} {})", numeral(&low), numeral(&high));
-            let view = self.fresh((low, high));
-            self.assert(format!("(= {x} (+ {} (* {modulus} {turns})))", view.term));
-            self.assert(format!("(= {inside} (= {turns} 0))"));
-            view
+            let shifted = if signed { format!("(- {x} {})", numeral(&low)) } else { x.clone() };
+            self.define(format!("(+ (mod {shifted} {modulus}) {})", numeral(&low)), low, high)
         };
         self.views.insert((wire, signed), view.clone());
         view
@@ -200,15 +216,25 @@ impl Writer<'_> {
             }
             ShrS | ShrU => {
                 let (x, power) = (self.view(a, signed), self.power(b));
-                let quotient = self.fresh(range(width, signed));
+                if power.low == power.high {
+                    return self.divide_by_constant(&x, &power.low).0;
+                }
+                let quotient = self.fresh((x.low.min(BigInt::zero()), x.high.max(BigInt::zero())));
                 let (x, p, q) = (x.term, power.term, &quotient.term);
                 self.assert(format!("(and (<= (* {q} {p}) {x}) (< {x} (+ (* {q} {p}) {p})))"));
                 quotient
             }
             DivS | DivU | RemS | RemU => {
                 let (x, y) = (self.view(a, signed), self.view(b, signed));
-                let (quotient, remainder) = self.divide(&x, &y);
-                if matches!(primitive, DivS | DivU) { quotient } else { remainder }
+                let (dividend, divisor) = (self.magnitude(&x), self.magnitude(&y));
+                let (quotient, remainder) = self.divide(&dividend, &divisor, width);
+                match primitive {
+                    DivU => quotient,
+                    RemU => remainder,
+                    DivS => self
+                        .negate_if(format!("(xor (< {} 0) (< {} 0))", x.term, y.term), &quotient),
+                    _ => self.negate_if(format!("(< {} 0)", x.term), &remainder),
+                }
             }
             And | Or | Xor => self.bitwise(primitive, width, a, b),
         }
@@ -240,25 +266,60 @@ impl Writer<'_> {
         )
     }
 
-    /// The quotient that rounds toward zero, and its remainder.
-    fn divide(&mut self, x: &Number, y: &Number) -> (Number, Number) {
-        let key = (x.term.clone(), y.term.clone());
-        if let Some(known) = self.divisions.get(&key) {
-            return known.clone();
+    fn negate_if(&mut self, condition: String, x: &Number) -> Number {
+        let most = x.low.abs().max(x.high.abs());
+        self.define(format!("(ite {condition} (- {0}) {0})", x.term), -&most, most)
+    }
+
+    fn magnitude(&mut self, x: &Number) -> Number {
+        if !x.low.is_negative() {
+            x.clone()
+        } else if x.low == x.high {
+            Number::literal(x.low.abs())
+        } else {
+            Number { low: BigInt::zero(), ..self.negate_if(format!("(< {} 0)", x.term), x) }
         }
-        let most = x.low.abs().max(x.high.abs()).max(BigInt::one());
-        let quotient = self.fresh((-&most, most));
-        let remainder =
-            self.fresh((x.low.clone().min(BigInt::zero()), x.high.clone().max(BigInt::zero())));
+    }
+
+    /// The quotient that rounds down, and its remainder, for a positive divisor.
+    fn divide_by_constant(&mut self, x: &Number, divisor: &BigInt) -> (Number, Number) {
+        let (low, high) = (x.low.div_floor(divisor), x.high.div_floor(divisor));
+        let quotient = self.define(format!("(div {} {divisor})", x.term), low, high);
+        (quotient, self.define(format!("(mod {} {divisor})", x.term), BigInt::zero(), divisor - 1))
+    }
+
+    /// The quotient and the remainder of two natural numbers.
+    fn divide(&mut self, x: &Number, y: &Number, width: u32) -> (Number, Number) {
+        if y.low == y.high && y.low.is_positive() {
+            return self.divide_by_constant(x, &y.low);
+        }
+        let same = |known: &&Division| known.dividend == x.term && known.divisor == y.term;
+        if let Some(known) = self.divisions.iter().find(same) {
+            return (known.quotient.clone(), known.remainder.clone());
+        }
+        let quotient = self.fresh(range(width, false));
+        let remainder = self.fresh((BigInt::zero(), x.high.clone()));
         let (x, y, q, r) = (&x.term, &y.term, &quotient.term, &remainder.term);
-        // The last two conjuncts follow from the others, and spare the solver nonlinear steps.
+        self.assert(format!("(= {x} (+ (* {q} {y}) {r}))"));
+        // All but the remainder's bound follows, and spares the solver nonlinear steps.
         self.assert(format!(
-            "(ite (= {y} 0) (and (= {r} {x}) (= {q} (ite (< {x} 0) 1 (- 1)))) \
-             (and (= {x} (+ (* {q} {y}) {r})) (< (abs {r}) (abs {y})) (ite (< {x} 0) (<= {r} 0) (>= {r} 0)) \
-             (ite (= (< {x} 0) (< {y} 0)) (<= 0 {q} (abs {x})) (<= (- (abs {x})) {q} 0)) \
-             (= (= {q} 0) (< (abs {x}) (abs {y})))))"
+            "(ite (= {y} 0) (and (= {q} {}) (= {r} {x})) (and (< {r} {y}) (<= {q} {x}) (= (= {q} 0) (< {x} {y}))))",
+            quotient.high
         ));
-        self.divisions.insert(key, (quotient.clone(), remainder.clone()));
+        for at in 0..self.divisions.len().min(MOST_RELATED) {
+            let Division { dividend, divisor, quotient, remainder } = &self.divisions[at];
+            let (other_q, other_r) = (&quotient.term, &remainder.term);
+            self.assert(format!(
+                "(=> (and (= {x} {dividend}) (= {y} {divisor}) (> {y} 0)) (and (= {q} {other_q}) (= {r} {other_r})))"
+            ));
+        }
+        let (dividend, divisor) = (x.clone(), y.clone());
+        self.divisions.push(Division {
+            dividend,
+            divisor,
+            quotient: quotient.clone(),
+            remainder: remainder.clone(),
+        });
         (quotient, remainder)
     }
 
@@ -270,9 +331,14 @@ impl Writer<'_> {
                 let x = self.view(x, self.signed);
                 return self.define(format!("(- (- 1) {})", x.term), -1 - x.high, -1 - x.low);
             }
-            (Primitive::And, Some((x, mask))) if mask.add(&Bits::one(width)).is_power_of_two() => {
-                let x = self.view(x, false);
-                return self.divide(&x, &Number::literal(mask.to_bigint(false) + 1)).1;
+            (Primitive::And, Some((x, mask)))
+                if mask.leading_zeros() + mask.count_ones() + mask.trailing_zeros() == width =>
+            {
+                let (x, unit) = (self.view(x, self.signed), BigInt::one() << mask.trailing_zeros());
+                let above = if unit.is_one() { x } else { self.divide_by_constant(&x, &unit).0 };
+                let field =
+                    self.divide_by_constant(&above, &(BigInt::one() << mask.count_ones())).1;
+                return self.product(&field, &Number::literal(unit));
             }
             _ => {}
         }

@@ -7,11 +7,16 @@ mod bitvector;
 pub(crate) mod circuit;
 mod dag;
 pub(crate) mod decide;
+mod function;
 mod integer;
+pub(crate) mod rounding;
 pub(crate) mod simulate;
 pub(crate) mod solver;
+#[cfg(test)]
+mod tests;
 pub(crate) mod value;
 
 pub use dag::{Dag, Refinement, Step};
 pub use decide::Budget;
+pub use function::{Difference, Equivalence, Function};
 pub use solver::Solver;

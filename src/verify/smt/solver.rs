@@ -1,12 +1,13 @@
 //! Talks SMT-LIB to one z3 process.
 //!
-//! Every query has a budget in z3's own steps, so that no answer depends on a clock.
+//! Every query has a budget in z3's own steps, so that no answer depends on a clock. Some of z3's
+//! procedures forget to count, so one that runs far beyond its budget is ended, and knows no answer.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use num_bigint::BigUint;
 
@@ -17,6 +18,12 @@ const END: &str = "satura-end";
 
 /// How often a waiting query asks whether to stop.
 const POLL: Duration = Duration::from_millis(10);
+
+/// A query may take this long, and a second more for each [`SLOWEST_STEPS`] of its budget.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// About a fiftieth of the steps that z3 takes in a second.
+const SLOWEST_STEPS: u64 = 100_000;
 
 /// A running z3. It ends when this is dropped.
 pub struct Solver<'a> {
@@ -87,9 +94,11 @@ impl<'a> Solver<'a> {
         let Query { script, tactic, shown } = query;
         // The limit is lifted at once, or the commands between queries would use it up.
         let steps = steps.clamp(1, u32::MAX.into());
-        let reply = self.exchange(&format!(
+        let patience = PATIENCE + Duration::from_secs(steps / SLOWEST_STEPS);
+        let reply = self.exchange_within(patience, &format!(
             "(push)\n{script}(set-option :rlimit {steps})\n(check-sat-using {tactic})\n(set-option :rlimit 0)"
         ))?;
+        let Some(reply) = reply else { return Ok(Answer::Unknown) };
         let out_of_steps =
             |reply: &str| reply.contains("resource limit") || reply.contains("canceled");
         let answer = match reply.trim() {
@@ -108,23 +117,36 @@ impl<'a> Solver<'a> {
         Ok(answer)
     }
 
-    /// Runs SMT-LIB commands, and returns what they print.
-    pub(crate) fn exchange(&mut self, commands: &str) -> Result<String, Error> {
-        let gone = || Error::new("`z3` ended without an answer");
-        if !self.stopped {
-            self.input
-                .write_all(format!("{commands}\n(echo \"{END}\")\n").as_bytes())
-                .map_err(|_| gone())?;
+    fn exchange(&mut self, commands: &str) -> Result<String, Error> {
+        Ok(self.exchange_within(PATIENCE, commands)?.unwrap_or_default())
+    }
+
+    /// Runs SMT-LIB commands, and returns what they print, unless z3 had to be ended.
+    fn exchange_within(
+        &mut self,
+        patience: Duration,
+        commands: &str,
+    ) -> Result<Option<String>, Error> {
+        if self.stopped {
+            return Ok(None);
         }
-        while !self.stopped {
+        let gone = || Error::new("`z3` ended without an answer");
+        self.input
+            .write_all(format!("{commands}\n(echo \"{END}\")\n").as_bytes())
+            .map_err(|_| gone())?;
+        let start = Instant::now();
+        while !self.stopped && start.elapsed() < patience {
             match self.replies.recv_timeout(POLL) {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => return Ok(Some(reply)),
                 Err(RecvTimeoutError::Timeout) => self.stopped = (self.stop)(),
                 Err(RecvTimeoutError::Disconnected) => return Err(gone()),
             }
         }
         self.end();
-        Ok("unknown".into())
+        if !self.stopped {
+            *self = Solver::start_until(self.stop)?;
+        }
+        Ok(None)
     }
 
     fn end(&mut self) {

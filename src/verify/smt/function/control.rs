@@ -125,12 +125,18 @@ impl<'a> Run<'a> {
     }
 
     /// Adds the arrival from here to those in `slot`. At most one of them happens.
-    fn arrive(&self, slot: &mut Option<Arrival>, guard: Wire, mut values: Vec<Data>) -> Encoded<()> {
+    fn arrive(
+        &self,
+        slot: &mut Option<Arrival>,
+        guard: Wire,
+        mut values: Vec<Data>,
+    ) -> Encoded<()> {
         let circuit = &self.world.circuit;
         let mut any = guard;
         if let Some(earlier) = slot {
             let pairs = values.iter().zip(&earlier.values);
-            values = pairs.map(|(new, old)| new.or_else(circuit, guard, old)).collect::<Encoded<_>>()?;
+            values =
+                pairs.map(|(new, old)| new.or_else(circuit, guard, old)).collect::<Encoded<_>>()?;
             any = circuit.or(earlier.guard, guard);
         }
         if any != Wire::FALSE {
@@ -140,7 +146,12 @@ impl<'a> Run<'a> {
     }
 
     /// Runs a region, and returns what it yields.
-    fn region(&mut self, frame: &mut Frame, region: RegionId, arguments: Vec<Data>) -> Encoded<Option<Arrival>> {
+    fn region(
+        &mut self,
+        frame: &mut Frame,
+        region: RegionId,
+        arguments: Vec<Data>,
+    ) -> Encoded<Option<Arrival>> {
         let body = frame.body;
         let blocks = &body[region].blocks;
         let entry = Arrival { guard: self.guard, values: arguments };
@@ -154,7 +165,9 @@ impl<'a> Run<'a> {
         let numbers: AHashMap<BlockId, usize> = blocks.iter().copied().zip(0..).collect();
         let successors = |block: usize| {
             let last = body[blocks[block]].ops.last();
-            last.into_iter().flat_map(|&op| &body[op].successors).filter_map(|to| numbers.get(to).copied())
+            last.into_iter()
+                .flat_map(|&op| &body[op].successors)
+                .filter_map(|to| numbers.get(to).copied())
         };
         let mut arrivals = vec![None; blocks.len()];
         let (mut done, mut yielded) = (vec![false; blocks.len()], None);
@@ -194,7 +207,8 @@ impl<'a> Run<'a> {
             return Err("it is too large for the solver".into());
         }
         let (body, cx) = (frame.body, &*frame.function.module.context);
-        let operands: Option<Vec<Data>> = op.operands.iter().map(|value| frame.values.get(value).cloned()).collect();
+        let operands: Option<Vec<Data>> =
+            op.operands.iter().map(|value| frame.values.get(value).cloned()).collect();
         let operands = operands.ok_or("a value is used before it is defined")?;
         let operand_types: Vec<_> = op.operands.iter().map(|&value| body.type_of(value)).collect();
         let result_types: Vec<_> = op.results().map(|value| body.type_of(value)).collect();
@@ -213,25 +227,39 @@ impl<'a> Run<'a> {
         match &role {
             Role::Branch(branch) => {
                 let counts = op.successors.iter().map(|&to| body[to].arguments.len());
-                let skipped = operands.len().checked_sub(counts.clone().sum()).ok_or("an operand is missing")?;
+                let skipped = operands
+                    .len()
+                    .checked_sub(counts.clone().sum())
+                    .ok_or("an operand is missing")?;
                 let mut passed = operands.iter().skip(skipped).cloned();
                 let guards = self.select_edges(&branch.selector, &operands, op.successors.len())?;
                 for ((&to, count), guard) in op.successors.iter().zip(counts).zip(guards) {
                     let values = passed.by_ref().take(count).collect();
-                    edges.extend((guard != Wire::FALSE).then_some((Some(to), Arrival { guard, values })));
+                    edges.extend(
+                        (guard != Wire::FALSE).then_some((Some(to), Arrival { guard, values })),
+                    );
                 }
             }
             Role::Yield => edges.push((None, Arrival { guard: self.guard, values: operands })),
             Role::Return => self.arrive(&mut frame.exit, self.guard, operands)?,
             Role::Unreachable => self.trap_if(Wire::TRUE),
-            Role::Construct(Construct::Counted { .. } | Construct::While) => return Err("it has a loop".into()),
+            Role::Construct(Construct::Counted { .. } | Construct::While) => {
+                return Err("it has a loop".into());
+            }
             Role::Construct(construct) => {
-                let selector = if let Construct::Choice { selector, .. } = construct { selector } else { &Selector::Always };
+                let selector = if let Construct::Choice { selector, .. } = construct {
+                    selector
+                } else {
+                    &Selector::Always
+                };
                 let regions = op.inline_regions();
-                for (&region, guard) in regions.iter().zip(self.select_edges(selector, &operands, regions.len())?) {
+                for (&region, guard) in
+                    regions.iter().zip(self.select_edges(selector, &operands, regions.len())?)
+                {
                     self.guard = guard;
                     if guard != Wire::FALSE
-                        && let Some(Arrival { guard, mut values }) = self.region(frame, region, Vec::new())?
+                        && let Some(Arrival { guard, mut values }) =
+                            self.region(frame, region, Vec::new())?
                     {
                         values.drain(..values.len().saturating_sub(result_types.len()));
                         self.arrive(&mut next, guard, values)?;
@@ -242,7 +270,8 @@ impl<'a> Run<'a> {
                 return Err(format!("`{}` is not modelled", cx.name(op.name)).into());
             }
             &Role::Call { callee, .. } if self.callee(frame, callee).is_some() => {
-                next = self.call(self.callee(frame, callee).ok_or("a callee is missing")?, &operands)?;
+                next =
+                    self.call(self.callee(frame, callee).ok_or("a callee is missing")?, &operands)?;
             }
             _ => {
                 let values = self.plain_op(&signature, &role, &operands)?;
@@ -261,7 +290,8 @@ impl<'a> Run<'a> {
         let symbol = symbols.resolve(cx, symbols.scope_of(frame.id)?.table, reference)?;
         let callee = Function { op: symbols.symbol(symbol).op, ..frame.function };
         let linkage = callee.definition().attr(cx, "linkage").map(|linkage| cx.show_attr(linkage));
-        let interposable = linkage.is_some_and(|linkage| linkage.ends_with("weak>") || linkage.ends_with("linkonce>"));
+        let interposable = linkage
+            .is_some_and(|linkage| linkage.ends_with("weak>") || linkage.ends_with("linkonce>"));
         let promises = callee.promises();
         if !promises.is_empty() {
             self.world.approximate();
@@ -270,7 +300,12 @@ impl<'a> Run<'a> {
     }
 
     /// The guard of each of `count` edges.
-    fn select_edges(&mut self, selector: &Selector, operands: &[Data], count: usize) -> Encoded<Vec<Wire>> {
+    fn select_edges(
+        &mut self,
+        selector: &Selector,
+        operands: &[Data],
+        count: usize,
+    ) -> Encoded<Vec<Wire>> {
         let circuit = &self.world.circuit;
         if *selector == Selector::Always {
             return Ok(vec![self.guard]);

@@ -19,7 +19,10 @@ const BIG_ENDIAN: usize = 256;
 enum Change {
     Write(Address, Computed),
     /// The content of a local object becomes `filler`, or poison.
-    Clear { object: Wire, filler: Option<Wire> },
+    Clear {
+        object: Wire,
+        filler: Option<Wire>,
+    },
     /// The event with this position sets all outside memory.
     Event(Wire),
 }
@@ -70,13 +73,16 @@ impl Memory {
                 Change::Clear { object, filler: Some(bits) } if space == BYTE => {
                     (object, Wire::TRUE, Computed::defined(bits, space))
                 }
-                Change::Clear { object, .. } => (object, Wire::TRUE, Computed { poison: Wire::TRUE, ..cell }),
+                Change::Clear { object, .. } => {
+                    (object, Wire::TRUE, Computed { poison: Wire::TRUE, ..cell })
+                }
                 Change::Event(position) => {
                     let content = world.unknown_word("memory after", space, &[position, at.offset]);
                     (world.object(0).bits, Wire::TRUE, content)
                 }
             };
-            let condition = circuit.and(*guard, circuit.and(circuit.equal(object, at.object), hits));
+            let condition =
+                circuit.and(*guard, circuit.and(circuit.equal(object, at.object), hits));
             cell = value::choose(circuit, condition, &content, &cell);
         }
         world.check_size().map(|()| cell)
@@ -89,17 +95,24 @@ impl Run<'_> {
         let (world, circuit) = (self.world, &self.world.circuit);
         let counts = operands.iter().map(Data::scalar).collect::<Encoded<Vec<_>>>()?;
         counts.iter().for_each(|count| self.trap_if(count.poison));
-        let mut words = vec![world.object(self.memory.locals.len() + 1), Computed::defined(circuit.number(64, 0), Lane::Int(64))];
+        let mut words = vec![
+            world.object(self.memory.locals.len() + 1),
+            Computed::defined(circuit.number(64, 0), Lane::Int(64)),
+        ];
         let size = if let TypeKind::MemRef { layout: None, .. } = op.cx.ty(ty) {
             words.extend(counts);
             None
         } else {
-            let element = op.attr("elem_type").or(op.attr("in_type")).and_then(|attr| match *op.cx.attr(attr) {
-                AttrKind::Type(element) => op.target.size_of(op.cx, element),
-                _ => None,
+            let element = op.attr("elem_type").or(op.attr("in_type")).and_then(|attr| {
+                match *op.cx.attr(attr) {
+                    AttrKind::Type(element) => op.target.size_of(op.cx, element),
+                    _ => None,
+                }
             });
             let bytes = circuit.number(64, element.ok_or("it allocates an unknown size")? as i64);
-            let times = |size, count: &Computed| circuit.binary(Primitive::Mul, &size, &circuit.resize(&count.bits, 64, false));
+            let times = |size, count: &Computed| {
+                circuit.binary(Primitive::Mul, &size, &circuit.resize(&count.bits, 64, false))
+            };
             Some(counts.iter().fold(bytes, times))
         };
         self.memory.locals.push(Local { size, freed: Wire::FALSE });
@@ -117,7 +130,8 @@ impl Run<'_> {
     pub fn free(&mut self, pointer: &Data) -> Encoded<()> {
         let circuit = &self.world.circuit;
         let number = circuit.value(pointer.address()?.0.object).and_then(|number| number.to_u64());
-        let local = number.and_then(|number| self.memory.locals.get_mut((number as usize).checked_sub(1)?));
+        let local =
+            number.and_then(|number| self.memory.locals.get_mut((number as usize).checked_sub(1)?));
         let local = local.ok_or("it frees one of several objects")?;
         let twice = local.freed;
         local.freed = circuit.or(twice, self.guard);
@@ -130,10 +144,15 @@ impl Run<'_> {
         let circuit = &self.world.circuit;
         let mut pointer = operands.get(offset.base).ok_or("an operand is missing")?.clone();
         let (address, mut poison) = pointer.address()?;
-        let mut sum = circuit.binary(Primitive::Add, &address.offset, &circuit.number(64, offset.constant));
+        let mut sum =
+            circuit.binary(Primitive::Add, &address.offset, &circuit.number(64, offset.constant));
         for &(operand, step) in &offset.scaled {
             let index = operands.get(operand).ok_or("an operand is missing")?.scalar()?;
-            let bytes = circuit.binary(Primitive::Mul, &circuit.resize(&index.bits, 64, true), &circuit.number(64, step));
+            let bytes = circuit.binary(
+                Primitive::Mul,
+                &circuit.resize(&index.bits, 64, true),
+                &circuit.number(64, step),
+            );
             sum = circuit.binary(Primitive::Add, &sum, &bytes);
             poison = circuit.or(poison, index.poison);
         }
@@ -143,16 +162,27 @@ impl Run<'_> {
 
     /// The first cell of an access to a value of type `ty`, and how many bytes it has if a pointer
     /// reaches it. Notes where the access is undefined.
-    fn locate(&mut self, op: &Signature, access: &Access, ty: Type, operands: &[Data]) -> Encoded<(Address, Option<u32>)> {
+    fn locate(
+        &mut self,
+        op: &Signature,
+        access: &Access,
+        ty: Type,
+        operands: &[Data],
+    ) -> Encoded<(Address, Option<u32>)> {
         let (base, lanes) = (access.offset.base, World::lane_count(op.cx, ty));
         let place = match op.operands.get(base).map(|&base| op.cx.ty(base)) {
             Some(TypeKind::MemRef { shape: Some(shape), layout: None, .. }) if lanes == Some(1) => {
                 (self.element(shape, &operands[base], &operands[base + 1..])?, None)
             }
             Some(TypeKind::Dialect(_)) if access.offset.is_exact => {
-                let bits = lanes.map_or(Some(64), |lanes| Lane::of(op.cx, ty).width().filter(|_| lanes == 1));
-                let is_whole = |bits: &u32| bits.is_multiple_of(8) && access.size == Some(u64::from(bits / 8));
-                let bytes = bits.filter(is_whole).ok_or("it loads or stores an aggregate or part of a byte")? / 8;
+                let bits = lanes
+                    .map_or(Some(64), |lanes| Lane::of(op.cx, ty).width().filter(|_| lanes == 1));
+                let is_whole =
+                    |bits: &u32| bits.is_multiple_of(8) && access.size == Some(u64::from(bits / 8));
+                let bytes = bits
+                    .filter(is_whole)
+                    .ok_or("it loads or stores an aggregate or part of a byte")?
+                    / 8;
                 let (address, poison) = self.displace(&access.offset, operands)?.address()?;
                 self.trap_if(poison);
                 (0..bytes).for_each(|at| self.check_byte(self.byte(address, at)));
@@ -161,7 +191,8 @@ impl Run<'_> {
             _ => return Err("it accesses memory whose layout is not modelled".into()),
         };
         for number in 0..self.memory.locals.len() {
-            let is_it = self.world.circuit.equal(place.0.object, self.world.object(number + 1).bits);
+            let is_it =
+                self.world.circuit.equal(place.0.object, self.world.object(number + 1).bits);
             self.trap_if(self.world.circuit.and(is_it, self.memory.locals[number].freed));
         }
         Ok(place)
@@ -183,7 +214,11 @@ impl Run<'_> {
             let negative = circuit.compare(Relation::LtS, &at, &circuit.number(64, 0));
             let beyond = circuit.not(circuit.compare(Relation::LtS, &at, &extent));
             self.trap_if(circuit.or(index.poison, circuit.or(negative, beyond)));
-            cell = circuit.binary(Primitive::Add, &circuit.binary(Primitive::Mul, &cell, &extent), &at);
+            cell = circuit.binary(
+                Primitive::Add,
+                &circuit.binary(Primitive::Mul, &cell, &extent),
+                &at,
+            );
         }
         if shape.len() > 1 && shape.contains(&DYNAMIC) {
             // The solver may pick sizes whose product wraps.
@@ -194,15 +229,24 @@ impl Run<'_> {
 
     fn byte(&self, address: Address, at: u32) -> Address {
         let circuit = &self.world.circuit;
-        Address { offset: circuit.binary(Primitive::Add, &address.offset, &circuit.number(64, at.into())), ..address }
+        Address {
+            offset: circuit.binary(Primitive::Add, &address.offset, &circuit.number(64, at.into())),
+            ..address
+        }
     }
 
     fn check_byte(&mut self, at: Address) {
         let (world, circuit) = (self.world, &self.world.circuit);
         let mut valid = world.unknown_truth("valid".into(), &[self.event_count, at.offset]);
         for (number, local) in self.memory.locals.iter().enumerate() {
-            let inside = local.size.map_or(Wire::FALSE, |size| circuit.compare(Relation::LtU, &at.offset, &size));
-            valid = circuit.choose_truth(circuit.equal(at.object, world.object(number + 1).bits), inside, valid);
+            let inside = local
+                .size
+                .map_or(Wire::FALSE, |size| circuit.compare(Relation::LtU, &at.offset, &size));
+            valid = circuit.choose_truth(
+                circuit.equal(at.object, world.object(number + 1).bits),
+                inside,
+                valid,
+            );
         }
         self.trap_if(circuit.not(valid));
     }
@@ -214,7 +258,13 @@ impl Run<'_> {
     }
 
     /// Loads a value of type `ty`.
-    pub fn load(&mut self, op: &Signature, access: &Access, ty: Type, operands: &[Data]) -> Encoded<Data> {
+    pub fn load(
+        &mut self,
+        op: &Signature,
+        access: &Access,
+        ty: Type,
+        operands: &[Data],
+    ) -> Encoded<Data> {
         let (world, circuit) = (self.world, &self.world.circuit);
         let (address, bytes) = self.locate(op, access, ty, operands)?;
         let read = |space, at| self.memory.read(world, self.memory.now(), space, at);
@@ -225,8 +275,15 @@ impl Run<'_> {
                 for at in 0..bytes {
                     let byte = read(BYTE, self.byte(address, at))?;
                     let wide = circuit.resize(&byte.bits, 8 * bytes, false);
-                    let placed = circuit.binary(Primitive::Shl, &wide, &circuit.number(8 * bytes, (8 * at).into()));
-                    (bits, poison) = (circuit.binary(Primitive::Or, &bits, &placed), circuit.or(poison, byte.poison));
+                    let placed = circuit.binary(
+                        Primitive::Shl,
+                        &wide,
+                        &circuit.number(8 * bytes, (8 * at).into()),
+                    );
+                    (bits, poison) = (
+                        circuit.binary(Primitive::Or, &bits, &placed),
+                        circuit.or(poison, byte.poison),
+                    );
                 }
                 Computed { poison, ..Computed::defined(self.in_memory_order(bits), BYTE) }
             }
@@ -235,7 +292,13 @@ impl Run<'_> {
     }
 
     /// Stores the operand at position `value`.
-    pub fn store(&mut self, op: &Signature, access: &Access, value: usize, operands: &[Data]) -> Encoded<()> {
+    pub fn store(
+        &mut self,
+        op: &Signature,
+        access: &Access,
+        value: usize,
+        operands: &[Data],
+    ) -> Encoded<()> {
         let circuit = &self.world.circuit;
         let data = operands.get(value).ok_or("an operand is missing")?;
         self.check_stays_local(std::slice::from_ref(data))?;
@@ -247,8 +310,15 @@ impl Run<'_> {
         };
         let ordered = self.in_memory_order(word.bits);
         for at in 0..bytes {
-            let shifted = circuit.binary(Primitive::ShrU, &ordered, &circuit.number(8 * bytes, (8 * at).into()));
-            let byte = Computed { poison: word.poison, ..Computed::defined(circuit.resize(&shifted, 8, false), BYTE) };
+            let shifted = circuit.binary(
+                Primitive::ShrU,
+                &ordered,
+                &circuit.number(8 * bytes, (8 * at).into()),
+            );
+            let byte = Computed {
+                poison: word.poison,
+                ..Computed::defined(circuit.resize(&shifted, 8, false), BYTE)
+            };
             self.memory.changes.push((self.guard, Change::Write(self.byte(address, at), byte)));
         }
         Ok(())

@@ -13,7 +13,7 @@ mod world;
 use self::control::{Run, Trace};
 use self::world::{Data, Encoded, World};
 use super::circuit::{Kind, Wire};
-use super::decide::{Budget, decide};
+use super::decide::{Budget, Decider};
 use super::solver::{Answer, Solver};
 use crate::dialect::Target;
 use crate::dialect::scalar::{Algebra, Bits, Constant, FloatPrimitive, Format, Lane, meaning};
@@ -98,12 +98,15 @@ impl Solver<'_> {
             };
             let circuit = &world.circuit;
             let words = arguments.iter().flat_map(|data| data.lanes());
-            let shown: Vec<_> = words.flat_map(|word| [word.bits, meaning::to_bit(circuit, word.poison)]).collect();
+            let shown: Vec<_> =
+                words.flat_map(|word| [word.bits, meaning::to_bit(circuit, word.poison)]).collect();
             for (what, fails) in failures {
-                let model = match decide(self, circuit, fails, &shown, budget)? {
+                let model = match Decider::new(self, budget).decide(circuit, fails, &shown)? {
                     Answer::No => continue,
                     Answer::Yes(model) => model,
-                    Answer::Unknown => return Ok(Equivalence::Unknown(format!("the solver gave up on {what}"))),
+                    Answer::Unknown => {
+                        return Ok(Equivalence::Unknown(format!("the solver gave up on {what}")));
+                    }
                 };
                 let arguments = read_arguments(&arguments, &model[model.len() - shown.len()..]);
                 let difference = Difference { arguments, index_bits, what };
@@ -126,7 +129,9 @@ fn has_guessed_float(world: &World, wire: Wire) -> bool {
     use FloatPrimitive::{Approximate, FromFloat, Rem};
     world.circuit.cone(&[wire]).into_iter().any(|wire| match world.circuit.gate(wire).kind {
         Kind::Float(Rem | Approximate(_) | FromFloat(Format::F80), _) => true,
-        Kind::Float(_, format) | Kind::ToInt { format, .. } | Kind::Fits { format, .. } => format == Format::F80,
+        Kind::Float(_, format) | Kind::ToInt { format, .. } | Kind::Fits { format, .. } => {
+            format == Format::F80
+        }
         _ => false,
     })
 }
@@ -145,7 +150,8 @@ type Failures = Vec<(String, Wire)>;
 /// The arguments, and the failures on them.
 fn compare(world: &World, source: Function, target: Function) -> Encoded<(Vec<Data>, Failures)> {
     let signature = |function: Function| -> Encoded<(Vec<String>, String)> {
-        let types = function.parameters()?.into_iter().map(|ty| function.module.context.show_type(ty));
+        let types =
+            function.parameters()?.into_iter().map(|ty| function.module.context.show_type(ty));
         Ok((types.collect(), function.promises()))
     };
     if signature(source)? != signature(target)? {
@@ -155,16 +161,22 @@ fn compare(world: &World, source: Function, target: Function) -> Encoded<(Vec<Da
         world.approximate();
     }
     let parameters = source.parameters()?.into_iter();
-    let arguments: Vec<_> = parameters.map(|ty| world.argument(&source.module.context, ty)).collect();
-    let (before, after) = (Run::trace(world, source, &arguments)?, Run::trace(world, target, &arguments)?);
+    let arguments: Vec<_> =
+        parameters.map(|ty| world.argument(&source.module.context, ty)).collect();
+    let (before, after) =
+        (Run::trace(world, source, &arguments)?, Run::trace(world, target, &arguments)?);
     let defined = world.circuit.not(before.undefined);
     let failures = failures(world, &before, &after)?.into_iter();
-    Ok((arguments, failures.map(|(what, fails)| (what, world.circuit.and(defined, fails))).collect()))
+    Ok((
+        arguments,
+        failures.map(|(what, fails)| (what, world.circuit.and(defined, fails))).collect(),
+    ))
 }
 
 fn failures(world: &World, source: &Trace, target: &Trace) -> Encoded<Failures> {
     let circuit = &world.circuit;
-    let mut failures = vec![("undefined behaviour that only the second has".to_owned(), target.undefined)];
+    let mut failures =
+        vec![("undefined behaviour that only the second has".to_owned(), target.undefined)];
     let probe = world.probe();
     let memory_differs = |before, after| -> Encoded<Wire> {
         let mut differs = Wire::FALSE;
@@ -186,14 +198,25 @@ fn failures(world: &World, source: &Trace, target: &Trace) -> Encoded<Failures> 
             let same_turn = circuit.and(other.runs, circuit.equal(event.position, other.position));
             if same_turn != Wire::FALSE {
                 let pairs = event.operands.iter().zip(&other.operands);
-                let same = pairs.fold(same_turn, |all, (old, new)| circuit.and(all, old.is_refined_by(circuit, new)));
-                matched = circuit.or(matched, circuit.and(same, circuit.not(memory_differs(event.time, other.time)?)));
+                let same = pairs.fold(same_turn, |all, (old, new)| {
+                    circuit.and(all, old.is_refined_by(circuit, new))
+                });
+                matched = circuit.or(
+                    matched,
+                    circuit.and(same, circuit.not(memory_differs(event.time, other.time)?)),
+                );
             }
         }
         world.check_size()?;
-        failures.push((format!("the effect of {}", event.name), circuit.and(event.runs, circuit.not(matched))));
+        failures.push((
+            format!("the effect of {}", event.name),
+            circuit.and(event.runs, circuit.not(matched)),
+        ));
     }
-    failures.push(("the number of effects".into(), circuit.not(circuit.equal(source.event_count, target.event_count))));
+    failures.push((
+        "the number of effects".into(),
+        circuit.not(circuit.equal(source.event_count, target.event_count)),
+    ));
     let Some(old) = &source.exit else { return Ok(failures) };
     let returns = target.exit.as_ref().map_or(Wire::FALSE, |new| new.guard);
     failures.push(("whether it returns".into(), circuit.and(old.guard, circuit.not(returns))));

@@ -22,16 +22,29 @@ fn key(op: &Signature) -> String {
 
 impl Run<'_> {
     /// The results of an op without regions or successors.
-    pub fn plain_op(&mut self, op: &Signature, role: &Role, operands: &[Data]) -> Encoded<Vec<Data>> {
+    pub fn plain_op(
+        &mut self,
+        op: &Signature,
+        role: &Role,
+        operands: &[Data],
+    ) -> Encoded<Vec<Data>> {
         let circuit = &self.world.circuit;
         let operand = |at: usize| operands.get(at).ok_or("an operand is missing");
         let is_local = |at: usize| operands.get(at).is_some_and(|data| data.may_be_local(circuit));
         match (role, op.results) {
             (Role::Load(access), &[ty]) => return Ok(vec![self.load(op, access, ty, operands)?]),
-            (Role::Allocate { initial: None, .. }, &[ty]) => return Ok(vec![self.allocate(op, ty, operands)?]),
-            (Role::Address(offset), &[ty]) if offset.is_exact && matches!(op.cx.ty(ty), TypeKind::Dialect(_)) => {
+            (Role::Allocate { initial: None, .. }, &[ty]) => {
+                return Ok(vec![self.allocate(op, ty, operands)?]);
+            }
+            (Role::Address(offset), &[ty])
+                if offset.is_exact && matches!(op.cx.ty(ty), TypeKind::Dialect(_)) =>
+            {
                 let mut pointer = self.displace(offset, operands)?;
-                if let Some(flags) = op.attr("noWrapFlags").and_then(|flags| op.cx.int(flags)).filter(|&flags| flags != 0) {
+                if let Some(flags) = op
+                    .attr("noWrapFlags")
+                    .and_then(|flags| op.cx.int(flags))
+                    .filter(|&flags| flags != 0)
+                {
                     let ends = [operand(offset.base)?.words[1].bits, pointer.words[1].bits];
                     let wraps = self.world.unknown_truth(format!("wraps {flags}"), &ends);
                     pointer.words[1].poison = circuit.or(pointer.words[1].poison, wraps);
@@ -40,7 +53,9 @@ impl Run<'_> {
             }
             (Role::Store { value, access }, _) => self.store(op, access, *value, operands)?,
             (&Role::Free { address }, _) if is_local(address) => self.free(operand(address)?)?,
-            (&Role::Lifetime { address }, _) if is_local(address) => self.clear(operand(address)?.words[0].bits, true),
+            (&Role::Lifetime { address }, _) if is_local(address) => {
+                self.clear(operand(address)?.words[0].bits, true)
+            }
             (Role::Assert, _) => {
                 let condition = operand(0)?.scalar()?;
                 self.trap_if(condition.poison);
@@ -63,19 +78,33 @@ impl Run<'_> {
         let (cx, circuit) = (op.cx, &self.world.circuit);
         let &[ty] = op.results else { return None };
         let count = World::lane_count(cx, ty)?;
-        let lanes: Vec<Constant> = match scalar::decode_constant_op(cx, op.name, op.properties, op.results) {
-            Some((splat, _)) => vec![splat; count],
-            None if scalar::Family::of_op(cx.name(op.name)).is_some() && cx.facts(op.name).traits.contains(Traits::CONSTANT_LIKE) => {
-                let lane = |at| scalar::constant_of_attr(cx, cx.dense_element(op.attr("value")?, at as _)?, ty);
-                (0..count).map(|at| lane(at).map(Constant::Bits)).collect::<Option<_>>()?
-            }
-            None => return None,
-        };
+        let lanes: Vec<Constant> =
+            match scalar::decode_constant_op(cx, op.name, op.properties, op.results) {
+                Some((splat, _)) => vec![splat; count],
+                None if scalar::Family::of_op(cx.name(op.name)).is_some()
+                    && cx.facts(op.name).traits.contains(Traits::CONSTANT_LIKE) =>
+                {
+                    let lane = |at| {
+                        scalar::constant_of_attr(
+                            cx,
+                            cx.dense_element(op.attr("value")?, at as _)?,
+                            ty,
+                        )
+                    };
+                    (0..count).map(|at| lane(at).map(Constant::Bits)).collect::<Option<_>>()?
+                }
+                None => return None,
+            };
         Some(self.world.data(cx, ty, |at, lane| {
             let width = lane.width().unwrap_or(1);
             match &lanes[at] {
-                Constant::Bits(bits) => Computed::defined(circuit.constant(&bits.resize(width, true)), lane),
-                Constant::Poison => Computed { poison: Wire::TRUE, ..Computed::defined(circuit.number(width, 0), lane) },
+                Constant::Bits(bits) => {
+                    Computed::defined(circuit.constant(&bits.resize(width, true)), lane)
+                }
+                Constant::Poison => Computed {
+                    poison: Wire::TRUE,
+                    ..Computed::defined(circuit.number(width, 0), lane)
+                },
             }
         }))
     }
@@ -83,12 +112,21 @@ impl Run<'_> {
     fn scalar(&mut self, op: &Signature, inputs: &[Data]) -> Option<Data> {
         let (world, circuit) = (self.world, &self.world.circuit);
         let &[ty] = op.results else { return None };
-        let decoded = scalar::decode_parts(op.cx, op.cx.name(op.name), op.properties, Attr::EMPTY, op.operands, ty);
-        let Scalar { operator, family, flags, operands } = decoded.filter(|scalar| !scalar.flags.intersects(PERMISSIVE))?;
+        let decoded = scalar::decode_parts(
+            op.cx,
+            op.cx.name(op.name),
+            op.properties,
+            Attr::EMPTY,
+            op.operands,
+            ty,
+        );
+        let Scalar { operator, family, flags, operands } =
+            decoded.filter(|scalar| !scalar.flags.intersects(PERMISSIVE))?;
         let Some(count) = World::lane_count(op.cx, ty) else {
             let [condition, a, b] = inputs else { return None };
             let condition = condition.scalar().ok().filter(|_| operator.is_select())?;
-            let mut chosen = a.or_else(circuit, meaning::is_true(circuit, &condition.bits), b).ok()?;
+            let mut chosen =
+                a.or_else(circuit, meaning::is_true(circuit, &condition.bits), b).ok()?;
             chosen.words[1].poison = circuit.or(chosen.words[1].poison, condition.poison);
             return Some(chosen);
         };
@@ -100,8 +138,10 @@ impl Run<'_> {
                 Operand::Input(at) => match &inputs[usize::from(at)] {
                     data if data.is_number => data.words.get(lane % data.words.len()).copied(),
                     // Pointers outside the function compare as their addresses.
-                    data => (Lane::of(op.cx, op.operands[0]) == Lane::Other && count == 1 && !data.may_be_local(circuit))
-                        .then(|| data.words[1]),
+                    data => (Lane::of(op.cx, op.operands[0]) == Lane::Other
+                        && count == 1
+                        && !data.may_be_local(circuit))
+                    .then(|| data.words[1]),
                 },
                 Operand::Zero => number(0),
                 Operand::Ones => number(-1),
@@ -141,7 +181,8 @@ impl Run<'_> {
                 key = format!("{key} {}", self.distinct);
             }
             let words = operands.iter().flat_map(|data| &data.words);
-            let inputs: Vec<_> = words.flat_map(|word| [word.bits, meaning::to_bit(circuit, word.poison)]).collect();
+            let inputs: Vec<_> =
+                words.flat_map(|word| [word.bits, meaning::to_bit(circuit, word.poison)]).collect();
             if !facts.traits.intersects(Traits::SPECULATABLE | Traits::DISTINCT) {
                 self.trap_if(world.unknown_truth(format!("traps {key}"), &inputs));
             }
@@ -158,7 +199,10 @@ impl Run<'_> {
                 let unknown = world.unknown_word(&format!("{number} {at} {key}"), lane, &inputs);
                 let defined = Computed { poison: Wire::FALSE, ..unknown };
                 match (name, operands.first().and_then(|data| data.words.get(at))) {
-                    ("llvm.freeze", Some(word)) => Computed { poison: Wire::FALSE, ..value::choose(circuit, word.poison, &defined, word) },
+                    ("llvm.freeze", Some(word)) => Computed {
+                        poison: Wire::FALSE,
+                        ..value::choose(circuit, word.poison, &defined, word)
+                    },
                     _ if is_pure && operands.is_empty() && !name.ends_with("poison") => defined,
                     _ => unknown,
                 }

@@ -65,13 +65,16 @@ impl Data {
 
     /// Whether it may point to memory that the function allocated.
     pub fn may_be_local(&self, circuit: &Circuit) -> bool {
-        self.address().is_ok_and(|(address, _)| circuit.value(address.object).is_none_or(|object| !object.is_zero()))
+        self.address().is_ok_and(|(address, _)| {
+            circuit.value(address.object).is_none_or(|object| !object.is_zero())
+        })
     }
 
     /// Whether `other`, of the same shape, may stand for it.
     pub fn is_refined_by(&self, circuit: &Circuit, other: &Data) -> Wire {
         let pairs = self.words.iter().zip(&other.words);
-        pairs.fold(Wire::TRUE, |all, (old, new)| circuit.and(all, value::refines(circuit, old, new)))
+        pairs
+            .fold(Wire::TRUE, |all, (old, new)| circuit.and(all, value::refines(circuit, old, new)))
     }
 
     /// Itself if `condition` holds, else `other`.
@@ -80,7 +83,10 @@ impl Data {
             return Err("values of different types meet".into());
         }
         let pairs = self.words.iter().zip(&other.words);
-        Ok(Data { words: pairs.map(|(a, b)| value::choose(circuit, condition, a, b)).collect(), ..*self })
+        Ok(Data {
+            words: pairs.map(|(a, b)| value::choose(circuit, condition, a, b)).collect(),
+            ..*self
+        })
     }
 }
 
@@ -96,7 +102,13 @@ pub(super) struct World {
 impl World {
     pub fn new(index_bits: u32) -> World {
         let (exact, has_index) = (Cell::new(true), Cell::new(false));
-        World { circuit: Circuit::new(), index_bits, functions: RefCell::default(), exact, has_index }
+        World {
+            circuit: Circuit::new(),
+            index_bits,
+            functions: RefCell::default(),
+            exact,
+            has_index,
+        }
     }
 
     /// Notes that the circuit allows more than the ops do, so that a difference may not be real.
@@ -114,7 +126,11 @@ impl World {
     }
 
     pub fn check_size(&self) -> Encoded<()> {
-        if self.circuit.gates().len() > MOST_GATES { Err("it is too large for the solver".into()) } else { Ok(()) }
+        if self.circuit.gates().len() > MOST_GATES {
+            Err("it is too large for the solver".into())
+        } else {
+            Ok(())
+        }
     }
 
     /// The lane of a type, with a width for `index`.
@@ -128,12 +144,17 @@ impl World {
     pub fn lane_count(cx: &Context, ty: Type) -> Option<usize> {
         let shape = match cx.ty(ty) {
             TypeKind::Vector { shape, scalable, .. } if !scalable.contains(&true) => &shape[..],
-            TypeKind::Tensor { shape: Some(shape), encoding: None, .. } if !shape.contains(&DYNAMIC) => shape,
+            TypeKind::Tensor { shape: Some(shape), encoding: None, .. }
+                if !shape.contains(&DYNAMIC) =>
+            {
+                shape
+            }
             TypeKind::Vector { .. } | TypeKind::Tensor { .. } => return None,
             _ => &[],
         };
         let count = shape.iter().try_fold(1i64, |count, &size| count.checked_mul(size))?;
-        (Lane::of(cx, ty) != Lane::Other && (1..=MOST_LANES).contains(&count)).then_some(count as usize)
+        (Lane::of(cx, ty) != Lane::Other && (1..=MOST_LANES).contains(&count))
+            .then_some(count as usize)
     }
 
     /// The unknown function that `key` names. The solver sees only its number.
@@ -156,7 +177,12 @@ impl World {
     }
 
     /// A value of type `ty` whose words `word` makes, given their position and lane. It is not local.
-    pub fn data(&self, cx: &Context, ty: Type, mut word: impl FnMut(usize, Lane) -> Computed) -> Data {
+    pub fn data(
+        &self,
+        cx: &Context,
+        ty: Type,
+        mut word: impl FnMut(usize, Lane) -> Computed,
+    ) -> Data {
         if let Some(count) = World::lane_count(cx, ty) {
             let lane = self.lane(cx, ty);
             return Data { words: (0..count).map(|at| word(at, lane)).collect(), is_number: true };
@@ -177,7 +203,11 @@ impl World {
         let is_memref = matches!(cx.ty(ty), TypeKind::MemRef { .. });
         self.data(cx, ty, |_, lane| {
             let word = Computed::defined(self.circuit.input(lane.width().unwrap_or(1)), lane);
-            let poison = if is_memref { Wire::FALSE } else { meaning::is_true(&self.circuit, &self.circuit.input(1)) };
+            let poison = if is_memref {
+                Wire::FALSE
+            } else {
+                meaning::is_true(&self.circuit, &self.circuit.input(1))
+            };
             Computed { poison, ..word }
         })
     }

@@ -1,0 +1,5 @@
+//! Tests of the rule checks, the solver's comparison of functions, and the semantics beneath them.
+
+mod execution;
+mod functions;
+mod rules;
