@@ -222,13 +222,16 @@ fn float(primitive: FloatPrimitive, format: Format, gate: &Gate) -> Option<Strin
         FloatPrimitive::Div => apply("fp.div RNE")?,
         FloatPrimitive::Sqrt => apply("fp.sqrt RNE")?,
         FloatPrimitive::Fma => apply("fp.fma RNE")?,
-        FloatPrimitive::ToIntegral(rounding) => apply(match rounding {
-            Rounding::Down => "fp.roundToIntegral RTN",
-            Rounding::Up => "fp.roundToIntegral RTP",
-            Rounding::TowardZero => "fp.roundToIntegral RTZ",
-            Rounding::TiesAway => "fp.roundToIntegral RNA",
-            Rounding::TiesEven => "fp.roundToIntegral RNE",
-        })?,
+        FloatPrimitive::ToIntegral(rounding) => {
+            let mode = match rounding {
+                Rounding::Down => "RTN",
+                Rounding::Up => "RTP",
+                Rounding::TowardZero => "RTZ",
+                Rounding::TiesAway => "RNA",
+                Rounding::TiesEven => "RNE",
+            };
+            integral(format, gate.operands[0], mode)?
+        }
         FloatPrimitive::FromFloat(source) => {
             format!("((_ to_fp {sort}) RNE {})", as_float(source, gate.operands[0])?)
         }
@@ -243,6 +246,17 @@ fn float(primitive: FloatPrimitive, format: Format, gate: &Gate) -> Option<Strin
     Some(format!("(let ((v {value})) (ite (fp.isNaN v) {nan} (fp.to_ieee_bv v)))"))
 }
 
+fn integral(format: Format, wire: Wire, mode: &str) -> Option<String> {
+    let float = as_float(format, wire)?;
+    Some(match format {
+        // z3 4.8 gives up on this format, and `f32` holds all its values.
+        Format::BF16 => {
+            format!("((_ to_fp 8 8) RNE (fp.roundToIntegral {mode} ((_ to_fp 8 24) RNE {float})))")
+        }
+        _ => format!("(fp.roundToIntegral {mode} {float})"),
+    })
+}
+
 fn fits(format: Format, wire: Wire, width: u32, signed: bool) -> Option<String> {
     // A limit that the format cannot hold becomes an infinity, which is as good.
     let power = num_bigint::BigUint::from(1u8) << (width - u32::from(signed));
@@ -253,7 +267,7 @@ fn fits(format: Format, wire: Wire, width: u32, signed: bool) -> Option<String> 
         format!("(_ +zero {})", indices(format)?)
     };
     Some(format!(
-        "(let ((v (fp.roundToIntegral RTZ {}))) (and (not (fp.isInfinite v)) (fp.leq {least} v) (fp.lt v {limit})))",
-        as_float(format, wire)?
+        "(let ((v {})) (and (not (fp.isInfinite v)) (fp.leq {least} v) (fp.lt v {limit})))",
+        integral(format, wire, "RTZ")?
     ))
 }
