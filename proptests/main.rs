@@ -1,1 +1,4 @@
 //! Property tests of the contract.
+
+mod round_trip;
+mod text;

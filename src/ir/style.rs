@@ -38,6 +38,11 @@ pub struct Style {
 }
 
 impl Style {
+    /// This style, but with properties where today's MLIR has them.
+    pub fn modern(self) -> Self {
+        Self { custom: self.custom, metadata: self.metadata, ..Self::default() }
+    }
+
     /// Adds what was seen in another part of the file.
     pub(super) fn merge(&mut self, other: Style) {
         self.custom |= other.custom;

@@ -133,7 +133,8 @@ impl<'a> Reader<'a> {
                 }
             }
             Element::Optional { elements, .. } => {
-                if self.sees_element(facts, &elements[0]) {
+                let first = elements.iter().find(|it| !matches!(it, Element::Space(_)));
+                if first.is_some_and(|first| self.sees_element(facts, first)) {
                     self.elements(draft, elements)?;
                 }
             }
