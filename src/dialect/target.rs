@@ -83,14 +83,19 @@ impl Target {
     }
 }
 
+/// Splits text at the commas that are outside all brackets.
+pub(super) fn items(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0i32;
+    let is_separator = move |c| {
+        depth += i32::from("<[(".contains(c)) - i32::from(">])".contains(c));
+        c == ',' && depth == 0
+    };
+    text.split(is_separator).map(str::trim)
+}
+
 /// The entries of `#dlti.dl_spec<key = value, ...>`, or of its older `#dlti.dl_entry<key, value>`s.
 fn entries(spec: &str) -> Vec<(String, Vec<u64>)> {
     let inner = spec.split_once('<').and_then(|(_, rest)| rest.strip_suffix('>')).unwrap_or("");
-    let mut depth = 0i32;
-    let items = inner.split(|c| {
-        depth += i32::from("<[(".contains(c)) - i32::from(">])".contains(c));
-        c == ',' && depth == 0
-    });
     let entry = |item: &str| {
         let (key, value) = match item.trim().strip_prefix("#dlti.dl_entry<") {
             Some(pair) => pair.split_once(',')?,
@@ -105,7 +110,7 @@ fn entries(spec: &str) -> Vec<(String, Vec<u64>)> {
         }
         Some((key.trim().to_owned(), numbers))
     };
-    items.filter_map(entry).collect()
+    items(inner).filter_map(entry).collect()
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ pub mod host;
 mod inline;
 mod merge;
 mod optimizer;
+mod pointees;
 mod program;
 mod recursion;
 mod rounds;

@@ -163,7 +163,9 @@ impl Optimizer {
         stop: &(dyn Fn() -> bool + Sync),
     ) -> Result<Report, Error> {
         let rules = Linked::new(&self.rules, &module.context)?;
+        let evidence = super::pointees::Evidence::record(module);
         let mut report = rounds::run(&Engine { optimizer: self, rules: &rules, stop }, module)?;
+        evidence.restore(module);
         report.warnings = rules.warnings();
         report.backed_off = rules.backed_off().iter().map(|rule| rule.name().to_owned()).collect();
         let wrong = report.regions.iter().filter(|region| !region.graph.wrong_rules.is_empty());

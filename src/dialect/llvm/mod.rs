@@ -1,6 +1,7 @@
 //! The roles of the ops of `llvm`.
 
 pub mod layout;
+pub mod pointees;
 
 use self::layout::Layout;
 use super::roles::{self, Access, Branch, Offset, Role, Selector};

@@ -1,20 +1,11 @@
 //! Places in SPIR-V's logical memory, counted in scalar cells, since it has no addresses in bytes.
 
+use crate::dialect::target::items;
 use crate::dialect::{Offset, Signature};
 use crate::ir::{Context, Type, TypeKind};
 
 /// Deeper types have no known size.
 const MAX_DEPTH: usize = 16;
-
-/// Splits text at the commas that are outside all brackets.
-fn items(text: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0i32;
-    let is_separator = move |c| {
-        depth += i32::from("<[(".contains(c)) - i32::from(">])".contains(c));
-        c == ',' && depth == 0
-    };
-    text.split(is_separator).map(str::trim)
-}
 
 /// What stands between the angle brackets of the type `name<...>`.
 fn parameters<'a>(text: &'a str, name: &str) -> Option<&'a str> {

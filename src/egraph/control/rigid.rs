@@ -3,18 +3,28 @@
 
 use super::branches::Counts;
 use crate::egraph::RegionGraph;
-use crate::egraph::skeleton::{Blk, Exit};
+use crate::egraph::skeleton::{Blk, ConstructId, Exit};
 
 impl RegionGraph<'_> {
     /// Dissolves the rigid construct around `block`, if its `edge` completes the only way through.
     /// The caller then drops the other edges.
     pub(in crate::egraph) fn straighten(&mut self, block: Blk, edge: usize) -> bool {
-        let skeleton = &mut self.skeleton;
+        let skeleton = &self.skeleton;
         let Some(construct) = skeleton.enclosing(block) else { return false };
         let mut way = skeleton.chain(skeleton.constructs[construct].entries[0]);
         let Some(at) = way.iter().position(|&passed| passed == block) else { return false };
         way.truncate(at + 1);
         way.extend(skeleton.chain(skeleton.blocks[block].edges[edge].to));
+        self.dissolve_along(construct, way)
+    }
+
+    /// Dissolves a construct whose region runs once, if `way` leads through it to a yield.
+    pub(in crate::egraph) fn dissolve_along(
+        &mut self,
+        construct: ConstructId,
+        way: Vec<Blk>,
+    ) -> bool {
+        let skeleton = &mut self.skeleton;
         if way.last().is_none_or(|&last| skeleton.blocks[last].exit != Exit::Yield(construct)) {
             return false;
         }

@@ -102,7 +102,7 @@ impl RegionGraph<'_> {
     fn visit_construct(&mut self, block: Blk, construct: ConstructId, operands: &[Id]) {
         let data = &self.skeleton.constructs[construct];
         let entry = data.entries[0];
-        match self.shape(data.enter).role {
+        match self.shape(data.enter).clone().role {
             Role::Construct(Construct::Counted { trips, .. }) => {
                 match self.count_trips(trips, operands) {
                     Some(0) => {
@@ -117,12 +117,9 @@ impl RegionGraph<'_> {
                     _ => {}
                 }
             }
-            Role::Construct(Construct::Once { rigid: false, .. })
-                if self.skeleton.chain(entry).last().is_some_and(|&last| {
-                    self.skeleton.blocks[last].exit == Exit::Yield(construct)
-                }) =>
+            Role::Construct(Construct::Once { .. })
+                if self.dissolve_along(construct, self.skeleton.chain(entry)) =>
             {
-                self.skeleton.dissolve(construct);
                 self.keep_edge(block, 0, RUNS_ONCE, None);
             }
             _ => {}
