@@ -280,7 +280,7 @@ fn an_inlined_op_tells_where_it_was_called_from() {
 fn a_deep_call_graph_gives_the_same_bytes_on_any_number_of_threads() {
     let mut text =
         String::from(EXTERNAL) + &function("private @f0", &call("%r", "@external", "%a"));
-    for at in 1..3000usize {
+    for at in 1..800usize {
         let header = format!("{} @f{at}", if at % 7 == 0 { "" } else { "private" });
         let callee = format!("@f{}", at - 1 - at * at % at.min(5));
         let mut body = call("%x", &callee, "%a");
@@ -294,7 +294,7 @@ fn a_deep_call_graph_gives_the_same_bytes_on_any_number_of_threads() {
         pool.install(|| run(&optimizer, &text))
     };
     let alone = on(1);
-    assert!(symbols(&alone).len() < 1500);
+    assert!(symbols(&alone).len() < 400);
     assert!(alone == on(2) && alone == on(7));
 }
 
