@@ -82,7 +82,8 @@ impl<'a> RegionGraph<'a> {
             Some(class) => self.terms.refresh(class),
             None => self.define_leaf(val, Skeleton::ENTRY),
         };
-        self.skeleton.vals[val].class = Some(class);
+        let data = &mut self.skeleton.vals[val];
+        (data.class, data.fresh) = (Some(class), self.terms.sweep());
         class
     }
 
@@ -90,6 +91,16 @@ impl<'a> RegionGraph<'a> {
     #[inline]
     pub fn known_class(&self, val: Val) -> Option<Id> {
         self.skeleton.vals[val].class.map(|class| self.terms.resolve(class))
+    }
+
+    /// [`RegionGraph::known_class`] for each of some values.
+    #[inline]
+    pub fn known_classes(&self, vals: &[Val]) -> Option<SmallVec<[Id; 4]>> {
+        let mut classes = SmallVec::new();
+        for &val in vals {
+            classes.push(self.known_class(val)?);
+        }
+        Some(classes)
     }
 
     /// The value that a leaf class was made for.
@@ -172,7 +183,7 @@ impl<'a> RegionGraph<'a> {
         &mut self,
         op: OpaqueId,
         operands: SmallVec<[Val; 4]>,
-        results: &[Type],
+        results: impl IntoIterator<Item = Type>,
         (origin, location, block): (OpId, Location, Blk),
     ) -> InstrId {
         let shape = self.shape_of(op);
@@ -191,6 +202,7 @@ impl<'a> RegionGraph<'a> {
             has_regions: false,
             is_expendable: false,
             node: None,
+            seen: [Id::from(0); 3],
             results: 0..0,
         };
         self.skeleton.add_instr(instr, results)

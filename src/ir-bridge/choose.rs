@@ -42,6 +42,10 @@ impl Choice {
 
     /// Forwards the classes whose edges were chosen, and removes what is then dead.
     pub(super) fn commit(&self, graph: &mut RegionGraph) {
+        // Only a one-way step can have dropped a leaf.
+        if self.edges.is_empty() {
+            return;
+        }
         for &(source, target) in &self.edges {
             graph.terms.replace(source, target, CHOSEN);
         }
@@ -56,7 +60,6 @@ enum Pick {
     Edge(Id),
 }
 
-#[derive(Default)]
 struct Problem {
     graph: Graph,
     numbers: Vec<Option<ClassId>>,
@@ -111,7 +114,13 @@ impl Problem {
 /// `None` if some needed class has no form that can be emitted.
 pub(super) fn choose(region: &RegionGraph, stop: &dyn Fn() -> bool) -> Option<Choice> {
     let terms = &region.terms;
-    let mut problem = Problem { numbers: vec![None; terms.node_count()], ..Problem::default() };
+    let count = terms.node_count();
+    let mut problem = Problem {
+        graph: Graph::default(),
+        numbers: vec![None; count],
+        classes: Vec::with_capacity(count),
+        picks: Vec::with_capacity(count),
+    };
     for val in region.flow.order.iter().flat_map(|&block| region.skeleton.uses(block)) {
         let root = problem.number(region.known_class(val)?);
         problem.graph.add_root(root);

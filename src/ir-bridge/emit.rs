@@ -334,8 +334,7 @@ impl Emitter<'_, '_, '_, '_> {
         if let Some(instr) = slot.origin.filter(|_| slot.has_input_form) {
             let data = &graph.skeleton.instrs[instr];
             let flags = self.allowed.get(usize::from(class)).copied().unwrap_or_default();
-            let operands =
-                data.operands.iter().map(|&val| graph.known_class(val)).collect::<Option<_>>()?;
+            let operands = graph.known_classes(&data.operands)?;
             return Some((Some(self.blank_op(data.op, location, flags)), operands));
         }
         let ty = terms.ty(terms.sort_of(class));
@@ -393,7 +392,9 @@ impl Emitter<'_, '_, '_, '_> {
             }
             (None, _) => return None,
         };
-        op.operands = values.collect::<Option<_>>()?;
+        for value in values {
+            op.operands.push(value?);
+        }
         let id = match node.kind() {
             Kind::Opaque(known) => {
                 self.transfer.new.add_op(op, terms.op(known).results.iter().copied())

@@ -11,7 +11,7 @@ use crate::egraph::skeleton::{
 };
 use crate::egraph::terms::{Id, OpForm, OpaqueId, OpaqueOp};
 use crate::ir::{
-    BlockId, Body, Effects, Op, OpId, OpName, RegionId, Regions, Table, Traits, Type, Value,
+    BlockId, Body, Effects, Op, OpId, OpName, RegionId, Regions, Table, Traits, Value,
 };
 
 /// Constructs nested deeper than this are graphs of their own.
@@ -63,6 +63,8 @@ struct Importer<'i, 'a> {
     imported: Imported,
     /// The values that were used before any definition was seen; `Val(!n)` stands for the nth.
     early: Vec<Value>,
+    /// Small ops that were interned lately, by their handles.
+    recent: Box<[Option<([u32; 8], OpaqueId)>; 128]>,
     depth: usize,
     is_unsupported: bool,
 }
@@ -83,6 +85,7 @@ pub(super) fn import(
         maps,
         imported: Imported::default(),
         early: Vec::new(),
+        recent: Box::new([None; 128]),
         depth: 0,
         is_unsupported: false,
     };
@@ -161,6 +164,31 @@ impl Importer<'_, '_> {
 
     #[inline]
     fn intern(&mut self, op: &Op) -> OpaqueId {
+        let (operands, results) = (op.operands.len(), op.results().len());
+        if operands + results > 4 {
+            return self.intern_anew(op);
+        }
+        let counts = (operands * 8 + results) as u32;
+        let mut key = [op.name.0, op.properties.0, op.attributes.0, counts, 0, 0, 0, 0];
+        for (slot, value) in
+            key[4..].iter_mut().zip(op.operands.iter().copied().chain(op.results()))
+        {
+            *slot = self.body.type_of(value).0;
+        }
+        let mixed =
+            key.iter().fold(0u32, |hash, &word| hash.wrapping_add(word).wrapping_mul(0x9E37_79B1));
+        let at = (mixed >> 25) as usize;
+        match self.recent[at] {
+            Some((known, id)) if known == key => id,
+            _ => {
+                let id = self.intern_anew(op);
+                self.recent[at] = Some((key, id));
+                id
+            }
+        }
+    }
+
+    fn intern_anew(&mut self, op: &Op) -> OpaqueId {
         let body = self.body;
         self.graph.terms.intern_op(OpaqueOp {
             name: op.name,
@@ -227,10 +255,11 @@ impl Importer<'_, '_> {
         has_results: bool,
     ) -> InstrId {
         let op = &self.body[id];
-        let vals = op.operands[..operands].iter().map(|&value| self.val(value)).collect();
-        let results = op.results().take(if has_results { usize::MAX } else { 0 });
-        let types: SmallVec<[Type; 2]> = results.map(|value| self.body.type_of(value)).collect();
-        let instr = self.graph.add_instr(interned, vals, &types, (id, op.location, block));
+        let mut vals = SmallVec::new();
+        op.operands[..operands].iter().for_each(|&value| vals.push(self.val(value)));
+        let (body, count) = (self.body, if has_results { usize::MAX } else { 0 });
+        let types = op.results().take(count).map(|value| body.type_of(value));
+        let instr = self.graph.add_instr(interned, vals, types, (id, op.location, block));
         for (value, val) in op.results().zip(self.graph.skeleton.instrs[instr].results()) {
             self.define(value, val);
         }

@@ -39,10 +39,7 @@ pub(super) fn whole_class(graph: &RegionGraph, instr: InstrId) -> Option<Id> {
 /// Whether an op, on the classes of its operands, is `node`.
 pub(super) fn has_form(graph: &mut RegionGraph, instr: InstrId, node: Node) -> bool {
     let data = &graph.skeleton.instrs[instr];
-    let classes = data.operands.iter().map(|&val| graph.known_class(val));
-    let Some(classes) = classes.collect::<Option<smallvec::SmallVec<[Id; 4]>>>() else {
-        return false;
-    };
+    let Some(classes) = graph.known_classes(&data.operands) else { return false };
     match node.kind() {
         Kind::Opaque(op) if classes.len() > 3 => {
             let operands = graph.terms.all_operands(node);
@@ -142,7 +139,13 @@ impl Plan {
                 };
                 let slot = self.slots[usize::from(class)];
                 if slot.is_needed && !slot.has_input_form {
-                    let has_input_form = has_form(graph, instr, choice.node(&graph.terms, class));
+                    let data = &graph.skeleton.instrs[instr];
+                    // The last sweep has built a floating op's node from its operands.
+                    let is_chosen = data.state == State::Floating
+                        && data.node.is_some()
+                        && data.node == choice.node_id(class);
+                    let has_input_form =
+                        is_chosen || has_form(graph, instr, choice.node(&graph.terms, class));
                     let origin = slot.origin.filter(|_| !has_input_form).or(Some(instr));
                     self.slots[usize::from(class)] = Slot { origin, has_input_form, ..slot };
                 }

@@ -10,7 +10,7 @@ use super::transfer::Transfer;
 use super::{Imported, Job, Report, Stage, choose, flags};
 use crate::egraph::terms::{Cause, NoRules, Rewriter, Setting};
 use crate::egraph::{Budget, RegionGraph, Stop};
-use crate::ir::{Body, RegionId};
+use crate::ir::{Body, RegionId, Table};
 
 /// The graph of one region.
 pub(super) struct Unit<'g> {
@@ -81,6 +81,11 @@ impl<'j> Transfer<'_, 'j> {
         let setting =
             Setting { cx, rewriter, cost, effort, built_in, index_bits: target.index_bits, trace };
         let mut graph = RegionGraph::new(setting, target, symbols);
+        if self.depth == 0 {
+            graph.skeleton.instrs = Table::with_capacity(self.old.op_count());
+            graph.skeleton.vals = Table::with_capacity(self.old.value_count() + 16);
+            graph.terms.reserve(self.old.op_count() * 5 / 4 + 16);
+        }
         let imported = import(&mut graph, self.old, region, &mut self.maps, may_be_graph)?;
         let report = Report {
             location: graph

@@ -294,7 +294,7 @@ impl RegionGraph<'_> {
         let place = &self.skeleton.instrs[terminator];
         let place = (place.origin, place.location, block);
         for (port, op, operands, ty) in selects {
-            let instr = self.add_instr(op, operands, &[ty], place);
+            let instr = self.add_instr(op, operands, [ty], place);
             let data = &mut self.skeleton.blocks[block];
             data.instrs.push(instr);
             data.work = data.work.saturating_add(self.terms.price(op).max(1));

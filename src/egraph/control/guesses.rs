@@ -305,7 +305,7 @@ impl RegionGraph<'_> {
                 Some(class) if self.skeleton.has_flags => self.term_value(class),
                 _ => old,
             };
-            has_changed |= self.known_class(val) != self.known_class(old);
+            has_changed |= val != old && self.flow.retreats(at.from, block);
             self.skeleton.set_edge_arg(at, port, val);
         }
         has_changed

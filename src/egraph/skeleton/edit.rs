@@ -38,7 +38,7 @@ impl Skeleton {
     /// Adds a value.
     #[inline]
     pub fn add_val(&mut self, ty: Type, class: Option<Id>, source: Source) -> Val {
-        self.vals.push(ValData { ty, class, source })
+        self.vals.push(ValData { ty, class, source, fresh: 0 })
     }
 
     /// Appends an argument to a block, whose edges the caller extends.
@@ -50,9 +50,13 @@ impl Skeleton {
 
     /// Adds an op with new results of these types. The caller lists it in its block.
     #[inline]
-    pub fn add_instr(&mut self, mut instr: Instr, results: &[Type]) -> InstrId {
+    pub fn add_instr(
+        &mut self,
+        mut instr: Instr,
+        results: impl IntoIterator<Item = Type>,
+    ) -> InstrId {
         let (id, first) = (self.instrs.next_key(), self.vals.len() as u32);
-        for &ty in results {
+        for ty in results {
             self.add_val(ty, None, Source::Result(id));
         }
         instr.results = first..self.vals.len() as u32;

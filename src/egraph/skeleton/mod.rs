@@ -53,6 +53,8 @@ pub struct ValData {
     /// `None` until a sweep reaches the definition.
     pub class: Option<Id>,
     pub source: Source,
+    /// The last sweep that brought the class up to date.
+    pub fresh: u32,
 }
 
 /// How an op takes part in the graph.
@@ -87,6 +89,8 @@ pub struct Instr {
     pub is_expendable: bool,
     /// The id that its node last got.
     pub node: Option<Id>,
+    /// The classes of its first operands at that time.
+    pub seen: [Id; 3],
     pub(crate) results: std::ops::Range<u32>,
 }
 

@@ -83,6 +83,11 @@ pub(in crate::egraph) struct Conditions {
 }
 
 impl Conditions {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.constants.entries.is_empty()
+    }
+
     pub(super) fn clear(&mut self) {
         self.constants.clear();
         self.comparisons.clear();
@@ -211,7 +216,7 @@ impl RegionGraph<'_> {
     /// The result that a comparison is known to have in `block`.
     #[inline]
     pub(super) fn decide_in(&self, block: Blk, node: Node) -> Option<bool> {
-        if self.conditions.comparisons.entries.is_empty() {
+        if !node.operator().is_some_and(Operator::is_comparison) {
             return None;
         }
         let asked = self.comparison(node.map(|child| self.terms.resolve(child)), true)?;

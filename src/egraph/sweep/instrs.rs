@@ -25,7 +25,9 @@ impl RegionGraph<'_> {
         let data = &self.skeleton.instrs[instr];
         match data.state {
             State::Removed => {}
-            State::Floating => self.visit_term(instr, block),
+            State::Floating => {
+                self.confirm_term(instr, block).unwrap_or_else(|| self.visit_term(instr, block))
+            }
             State::Pinned if self.shape(instr).is_term && !data.has_regions => {
                 self.visit_term(instr, block);
             }
@@ -42,7 +44,6 @@ impl RegionGraph<'_> {
         let operands: Classes = data.operands.iter().map(|&val| self.class(val)).collect();
         let node = self.terms.op_node(data.op, &operands);
         let id = self.terms.add_input(node);
-        self.skeleton.instrs[instr].node = Some(id);
         data.results().for_each(|val| self.skeleton.vals[val].class = Some(id));
     }
 
@@ -63,6 +64,26 @@ impl RegionGraph<'_> {
         classes
     }
 
+    /// Keeps the node that an earlier sweep made for an op, if its operands have not changed.
+    #[inline]
+    fn confirm_term(&mut self, instr: InstrId, block: Blk) -> Option<()> {
+        let data = &self.skeleton.instrs[instr];
+        let (id, seen, count) = (data.node?, data.seen, data.operands.len());
+        let result = data.results().next().filter(|_| data.results().len() == 1)?;
+        let sweep = self.terms.sweep();
+        for (at, &class) in seen.get(..count)?.iter().enumerate() {
+            let val = self.skeleton.instrs[instr].operands[at];
+            let data = &self.skeleton.vals[val];
+            let now = if data.fresh == sweep { data.class? } else { self.class(val) };
+            (now == class && self.constant_in(block, class).is_none()).then_some(())?;
+        }
+        let class = self.terms.confirm(id)?;
+        let data = &mut self.skeleton.vals[result];
+        (data.class, data.fresh) = (Some(class), sweep);
+        self.repoint_if_decided(result, class, block);
+        Some(())
+    }
+
     fn visit_term(&mut self, instr: InstrId, block: Blk) {
         let operands = self.operand_classes(instr, block);
         let data = &self.skeleton.instrs[instr];
@@ -73,7 +94,9 @@ impl RegionGraph<'_> {
             _ => self.terms.add_input(node),
         };
         let is_new = last != Some(id);
-        self.skeleton.instrs[instr].node = Some(id);
+        let data = &mut self.skeleton.instrs[instr];
+        data.node = Some(id);
+        data.seen.iter_mut().zip(&operands).for_each(|(seen, &class)| *seen = class);
         let own = self.terms.find(id);
         let mut whole = self.terms.refresh(id);
         if is_new && self.skeleton.has_flags {
@@ -107,6 +130,14 @@ impl RegionGraph<'_> {
     #[inline]
     fn improve_under_conditions(&mut self, val: Val, block: Blk) {
         let class = self.class(val);
+        self.repoint_if_decided(val, class, block);
+    }
+
+    #[inline]
+    fn repoint_if_decided(&mut self, val: Val, class: Id, block: Blk) {
+        if self.conditions.is_empty() {
+            return;
+        }
         let decided = self.decide_in(block, self.terms.form(class));
         let decided =
             decided.map(|holds| self.terms.add_word(self.terms.sort_of(class), holds.into()));

@@ -8,7 +8,7 @@ use crate::cost::OpView;
 use crate::dialect::scalar::{self, Bits, Constant, Operator};
 use crate::egraph::analysis::{self, Facts};
 use crate::egraph::normal;
-use crate::ir::Type;
+use crate::ir::{Traits, Type};
 
 /// How many rewrites may be nested. What is added deeper is matched in the next round.
 const MAX_DEPTH: u32 = 6;
@@ -107,15 +107,16 @@ impl Terms<'_> {
         grew
     }
 
-    /// Takes a rule's word that the form of `class` is safe wherever its operands are, unless it has
-    /// effects or no spelling.
+    /// Takes a rule's word that the form of `class` is safe wherever its operands are, and has
+    /// no effect there, unless it is a terminator or has no spelling.
     pub fn vouch_for(&mut self, class: Id) {
         let (id, node) = (self.form_id(class), self.form(class));
         let cost = match node.kind() {
             _ if self.floats(class) => return,
             Kind::Scalar(_) => self.spelled_cost(node),
             Kind::Opaque(op) => {
-                self.setting.cx.facts(self.op(op).name).effects.is_empty().then(|| self.price(op))
+                let traits = self.setting.cx.facts(self.op(op).name).traits;
+                (!traits.contains(Traits::TERMINATOR)).then(|| self.price(op))
             }
             _ => self.cost(id),
         };
@@ -177,7 +178,6 @@ impl Terms<'_> {
             forward: NONE,
             edges: NONE,
             fresh: self.sweep,
-            changed: 0,
             tags: [tags as u64, (tags >> 64) as u64],
             loop_depth: 0,
             forward_is_exact: false,

@@ -77,7 +77,7 @@ impl<'a> Terms<'a> {
         Self {
             setting,
             normal: normal::Memory::default(),
-            graph: EGraph::new(Rows { round: 1, ..Rows::default() }),
+            graph: EGraph::new(Rows::default()),
             sorts: sorts::Sorts::default(),
             opaque: opaque::OpaqueOps::default(),
             wide: Vec::new(),
@@ -93,6 +93,12 @@ impl<'a> Terms<'a> {
             steps: Vec::new(),
             contradiction: None,
         }
+    }
+
+    /// Makes room for `nodes` more nodes.
+    pub fn reserve(&mut self, nodes: usize) {
+        self.rows_mut().members.reserve(nodes);
+        self.rows_mut().classes.reserve(nodes);
     }
 
     #[inline]
@@ -153,7 +159,16 @@ impl<'a> Terms<'a> {
     /// [`Terms::resolve`], and whether the class is equal to `id`.
     #[inline]
     pub fn resolve_exactly(&self, id: Id) -> (Id, bool) {
-        let (mut class, mut exact) = (self.find(id), true);
+        let class = self.find(id);
+        if self.rows().class(class).forward == NONE {
+            (class, true)
+        } else {
+            self.follow_forwards(class)
+        }
+    }
+
+    fn follow_forwards(&self, mut class: Id) -> (Id, bool) {
+        let mut exact = true;
         // A union can close a circle of forwards, of which any class serves.
         for _ in 0..self.node_count() {
             let row = self.rows().class(class);
@@ -316,5 +331,15 @@ impl<'a> Terms<'a> {
     /// Whether the graph has more kinds of types or ops than its nodes can name.
     pub fn has_overflowed(&self) -> bool {
         self.sorts.len().max(self.opaque.len()) >= node::MAX_INDEX
+    }
+}
+
+/// Freeing a large graph takes as long as a sweep, so another thread does it.
+impl Drop for Terms<'_> {
+    fn drop(&mut self) {
+        if self.node_count() > 50_000 && rayon::current_num_threads() > 1 {
+            let graph = std::mem::take(&mut self.graph);
+            rayon::spawn(move || drop(graph));
+        }
     }
 }

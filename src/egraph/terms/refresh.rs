@@ -3,6 +3,7 @@
 use ahash::AHashMap;
 use fixedbitset::FixedBitSet;
 
+use super::rows::NONE;
 use super::{Cause, Id, Terms};
 use crate::egraph::analysis;
 
@@ -78,6 +79,25 @@ impl Terms<'_> {
         self.resolve(class)
     }
 
+    /// [`Terms::refresh`] for a node whose children this sweep has found unchanged, if the node's
+    /// class still stands for itself.
+    #[inline]
+    pub fn confirm(&mut self, id: Id) -> Option<Id> {
+        let (class, sweep) = (self.find(id), self.sweep);
+        let row = self.rows_mut().class_mut(class);
+        if row.form == id && row.forward == NONE {
+            row.fresh = sweep;
+            return Some(class);
+        }
+        (self.refresh(class) == class).then_some(class)
+    }
+
+    /// The number of the current sweep.
+    #[inline]
+    pub fn sweep(&self) -> u32 {
+        self.sweep
+    }
+
     fn refresh_below(&mut self, root: Id) {
         let mut stack: smallvec::SmallVec<[(Id, bool); 8]> = smallvec::smallvec![(root, false)];
         while let Some((class, children_are_done)) = stack.pop() {
@@ -114,7 +134,7 @@ impl Terms<'_> {
 
     /// Whether [`Terms::rematch`] has anything to look at.
     pub fn is_dirty(&self) -> bool {
-        self.has_room() && (self.rows().dirty || !self.postponed.is_empty())
+        self.has_room() && !(self.rows().changed.is_empty() && self.postponed.is_empty())
     }
 
     /// Restores congruence, then matches again the nodes near a class that changed.
@@ -124,11 +144,8 @@ impl Terms<'_> {
             return false;
         }
         let mut progress = std::mem::take(&mut self.needs_rebuild) && self.graph.rebuild() > 0;
-        let round = self.rows().round;
-        self.rows_mut().round += 1;
-        self.rows_mut().dirty = false;
         let before = self.step_count;
-        let mut due = self.near_changes(round);
+        let mut due = self.near_changes();
         due.extend(self.postponed.drain(..).map(usize::from));
         for id in due.ones().map(Id::from) {
             if !self.has_room() {
@@ -140,21 +157,24 @@ impl Terms<'_> {
         progress
     }
 
-    /// The nodes that a pattern could reach a class from, which changed in `round`.
-    fn near_changes(&self, round: u32) -> FixedBitSet {
-        let count = self.node_count();
-        let mut classes = FixedBitSet::with_capacity(count);
-        classes.extend((0..count).filter(|&at| self.rows().classes[at].changed == round));
-        let mut nodes = FixedBitSet::with_capacity(count);
+    /// The nodes from which a pattern could reach a class that has changed.
+    fn near_changes(&mut self) -> FixedBitSet {
+        let mut level = std::mem::take(&mut self.rows_mut().changed);
+        let mut seen = FixedBitSet::with_capacity(self.node_count());
+        let mut nodes = seen.clone();
         for _ in 0..self.setting.rewriter.reach() {
-            let mut above = classes.clone();
-            for (at, node) in self.graph.nodes().iter().enumerate() {
-                if node.operands().iter().any(|&child| classes.contains(self.find(child).into())) {
-                    nodes.insert(at);
-                    above.insert(self.find(Id::from(at)).into());
+            for class in std::mem::take(&mut level).into_iter().map(|class| self.find(class)) {
+                if seen.put(class.into()) {
+                    continue;
+                }
+                // What is above a forwarded class is built again, and matched then.
+                let goes_on = self.rows().class(class).forward == NONE;
+                for parent in self.graph[class].parents() {
+                    if !nodes.put(parent.into()) && goes_on {
+                        level.push(parent);
+                    }
                 }
             }
-            classes = above;
         }
         nodes
     }

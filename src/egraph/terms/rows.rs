@@ -35,8 +35,6 @@ pub(super) struct Class {
     pub edges: u32,
     /// The last sweep in which `form` was found to have no forwarded class below it.
     pub fresh: u32,
-    /// The last round in which the class gained a form after it got a parent.
-    pub changed: u32,
     pub tags: [u64; 2],
     /// For a leaf: how many loops its definition is in.
     pub loop_depth: u8,
@@ -59,9 +57,8 @@ pub(super) struct Rows {
     pub members: Vec<Member>,
     pub classes: Vec<Class>,
     pub edges: Vec<Edge>,
-    pub round: u32,
-    /// Some class with a parent has changed since the parents were last matched.
-    pub dirty: bool,
+    /// The classes that have changed since their parents were last matched.
+    pub changed: Vec<Id>,
 }
 
 impl Rows {
@@ -76,10 +73,8 @@ impl Rows {
     }
 
     pub fn touch(&mut self, id: Id) {
-        let class = &mut self.classes[usize::from(id)];
-        if class.has_parent {
-            class.changed = self.round;
-            self.dirty = true;
+        if self.class(id).has_parent {
+            self.changed.push(id);
         }
     }
 
