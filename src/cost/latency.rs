@@ -4,6 +4,7 @@
 //! that it is never traded for its expansion.
 
 use super::{CostModel, OpView};
+use crate::dialect::linalg;
 use crate::dialect::scalar::{Lane, Operator};
 use crate::ir::{Context, Effects, Traits, Type, TypeKind};
 
@@ -26,6 +27,9 @@ impl CostModel for Latency {
     fn cost(&self, op: &OpView) -> u32 {
         if op.is_constant() {
             return 0;
+        }
+        if let Some(count) = linalg::multiplications(op.cx, op.name, op.operands) {
+            return count.saturating_mul(of_operator(Operator::Mul).into()).min(MOST) as u32;
         }
         let facts = op.cx.facts(op.name);
         let each = match op.operator {

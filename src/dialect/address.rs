@@ -86,9 +86,9 @@ impl<T: Copy + PartialEq> Path<T> {
         (cx.dict(entries.into()), operands)
     }
 
-    /// Whether the address is its base. The SPIR-V back end needs the step, for its type.
-    pub fn is_identity(&self, target: &Target) -> bool {
-        !target.is_spirv && self.indices.iter().all(|&index| index == Index::Constant(0))
+    /// Whether the address is its base.
+    pub fn is_identity(&self) -> bool {
+        self.indices.iter().all(|&index| index == Index::Constant(0))
     }
 
     /// One path that goes where `next` does from the end of this one.
@@ -97,9 +97,6 @@ impl<T: Copy + PartialEq> Path<T> {
         let flags = if both & IN_BOUNDS != 0 { both } else { 0 };
         if let Some(indices) = self.extended(cx, next).filter(|all| all.len() <= MOST_INDICES) {
             return Some(Self { element: self.element, indices, flags });
-        }
-        if target.is_spirv {
-            return None;
         }
         let bytes = next.bytes(cx, target)?.checked_add(self.bytes(cx, target)?)?;
         let indices = [Index::constant(bytes)?][..].into();
@@ -138,7 +135,8 @@ impl<T: Copy + PartialEq> Path<T> {
             Index::Constant(value) => Some(value),
             Index::Operand(_) => None,
         };
-        let indices: SmallVec<[i64; 4]> = self.indices.iter().map(constant).collect::<Option<_>>()?;
+        let indices: SmallVec<[i64; 4]> =
+            self.indices.iter().map(constant).collect::<Option<_>>()?;
         let whole = Layout::array_of(Layout::of(cx, target, self.element)?);
         let end = indices.iter().try_fold((0i64, &whole), |(offset, layout), &index| {
             let (bytes, layout) = layout.member(index)?;

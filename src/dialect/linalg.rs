@@ -31,7 +31,9 @@ pub fn multiplications(cx: &Context, name: OpName, operands: &[Type]) -> Option<
 fn matrix(cx: &Context, ty: Type) -> Option<([u64; 2], Type)> {
     match cx.ty(ty) {
         TypeKind::Tensor { shape: Some(shape), element, encoding: None } => match shape[..] {
-            [rows @ 1.., columns @ 1..] => Some(([rows as u64, columns as u64], *element)),
+            [rows, columns] if rows > 0 && columns > 0 => {
+                Some(([rows as u64, columns as u64], *element))
+            }
             _ => None,
         },
         _ => None,
@@ -79,7 +81,8 @@ impl Editor<'_> {
     fn order_chains(&mut self, block: BlockId) {
         let ops = std::mem::take(&mut self.body[block].ops);
         let products = ops.iter().copied().filter(|&op| self.is_product(op));
-        let mut free: AHashMap<Value, OpId> = products.map(|op| (self.body[op].result(0), op)).collect();
+        let mut free: AHashMap<Value, OpId> =
+            products.map(|op| (self.body[op].result(0), op)).collect();
         let mut reversed = Vec::with_capacity(ops.len());
         for &op in ops.iter().rev() {
             reversed.push(op);
@@ -105,9 +108,10 @@ impl Editor<'_> {
         let has_plain_maps = op.attr(cx, "indexing_maps").is_none_or(|maps| {
             matches!(cx.attr(maps), AttrKind::Array(maps) if maps.iter().zip(PLAIN_MAPS).all(is_plain))
         });
-        let consents = op.attr(cx, "fastmath").map(|flags| cx.show_attr(flags)).is_some_and(|text| {
-            text.split(['<', ',', ' ', '>']).any(|flag| flag == "reassoc" || flag == "fast")
-        });
+        let consents =
+            op.attr(cx, "fastmath").map(|flags| cx.show_attr(flags)).is_some_and(|text| {
+                text.split(['<', ',', ' ', '>']).any(|flag| flag == "reassoc" || flag == "fast")
+            });
         let regroups = |flags: Flags| match Lane::of(cx, first) {
             Lane::Float(_) => consents || flags.contains(Flags::REASSOC),
             _ => flags.is_empty(),
@@ -209,7 +213,8 @@ impl Editor<'_> {
         let (cx, model) = (self.cx, self.body[model].clone());
         let shape = [self.sizes(factors[0])[0], self.sizes(factors[1])[1]].map(|size| size as i64);
         let element = matrix(cx, self.body.type_of(factors[0])).map_or(Type::I1, |matrix| matrix.1);
-        let ty = cx.intern_type(TypeKind::Tensor { shape: Some(shape.into()), element, encoding: None });
+        let ty =
+            cx.intern_type(TypeKind::Tensor { shape: Some(shape.into()), element, encoding: None });
         let mut zeros = self.zeros(model.operands[2]).unwrap_or(&model).clone();
         let mut add = |body: &mut Body, op: Op| {
             let op = copy(body, op, &[ty]);
@@ -217,7 +222,8 @@ impl Editor<'_> {
             body[op].result(0)
         };
         if let Some(destination) = zeros.operands.get_mut(1) {
-            *destination = add(&mut self.body, Op::new(cx.intern_name("tensor.empty"), model.location));
+            *destination =
+                add(&mut self.body, Op::new(cx.intern_name("tensor.empty"), model.location));
         } else {
             let zero = scalar::Bits::zero(Lane::of(cx, ty).width().unwrap_or(1));
             let value = scalar::constant_attr(cx, &zero, ty);
@@ -247,7 +253,8 @@ impl Editor<'_> {
 
 /// Adds a copy of `op` with results of the types `results`. Its region has one block, and no others.
 fn copy(body: &mut Body, mut op: Op, results: &[Type]) -> OpId {
-    if let Some(&old) = op.inline_regions().first().and_then(|&region| body[region].blocks.first()) {
+    if let Some(&old) = op.inline_regions().first().and_then(|&region| body[region].blocks.first())
+    {
         let (region, block, old) = (body.add_region(), body.add_block(), body[old].clone());
         let mut renamed = AHashMap::<Value, Value>::default();
         for argument in old.arguments {
@@ -256,7 +263,9 @@ fn copy(body: &mut Body, mut op: Op, results: &[Type]) -> OpId {
         }
         for inner in old.ops {
             let mut twin = body[inner].clone();
-            twin.operands.iter_mut().for_each(|value| *value = *renamed.get(value).unwrap_or(value));
+            twin.operands
+                .iter_mut()
+                .for_each(|value| *value = *renamed.get(value).unwrap_or(value));
             let types: Vec<Type> = twin.results().map(|result| body.type_of(result)).collect();
             let twin = body.add_op(twin, types);
             renamed.extend(body[inner].results().zip(body[twin].results()));
@@ -286,10 +295,12 @@ impl Order {
         for length in 2..stride {
             for (start, end) in (0..).zip(length..stride) {
                 let split = |middle: usize| {
-                    let halves = order.get(start, middle).0.saturating_add(order.get(middle, end).0);
+                    let halves =
+                        order.get(start, middle).0.saturating_add(order.get(middle, end).0);
                     (halves.saturating_add(work(sizes[start], sizes[middle], sizes[end])), middle)
                 };
-                order.spans[start * stride + end] = (start + 1..end).map(split).min().unwrap_or_default();
+                order.spans[start * stride + end] =
+                    (start + 1..end).map(split).min().unwrap_or_default();
             }
         }
         order

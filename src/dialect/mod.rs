@@ -2,8 +2,10 @@
 //!
 //! The engine asks through this module and names no dialect. A new dialect implements [`Meaning`].
 
+pub(crate) mod address;
 mod branches;
 mod fir;
+pub mod linalg;
 pub mod llvm;
 mod roles;
 pub mod scalar;

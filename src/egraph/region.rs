@@ -51,8 +51,10 @@ pub struct RegionGraph<'a> {
 impl<'a> RegionGraph<'a> {
     /// An empty graph.
     pub fn new(setting: Setting<'a>, target: &'a Target, symbols: &'a dyn Symbols) -> Self {
+        let mut terms = Terms::new(setting, usize::MAX);
+        terms.target = Some(target);
         Self {
-            terms: Terms::new(setting, usize::MAX),
+            terms,
             skeleton: Skeleton::default(),
             flow: Flow::default(),
             target,

@@ -3,9 +3,9 @@
 use super::globals::Globals;
 use super::program::{CallGraph, Symbols, Unit, UnitId, op_at};
 use super::{Optimizer, RegionReport};
-use crate::dialect::Target;
 use crate::dialect::scalar::Constant;
 use crate::dialect::symbols::Contents;
+use crate::dialect::{Target, linalg};
 use crate::egraph::matcher::Linked;
 use crate::egraph::terms::Rewriter;
 use crate::egraph::{self, Callee, Global};
@@ -60,7 +60,9 @@ impl Engine<'_> {
             stop: &|| self.is_out_of_time(),
             observer: None,
         };
-        ir_bridge::optimize_body(&job, body)
+        let associated = job.built_in.then(|| linalg::associate_products(cx, body)).flatten();
+        let outcome = ir_bridge::optimize_body(&job, associated.as_ref().unwrap_or(body));
+        Outcome { body: outcome.body.or(associated), ..outcome }
     }
 
     /// The reports of `outcome` that are wanted: all under a trace, else those of wrong rules.

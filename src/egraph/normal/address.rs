@@ -47,16 +47,17 @@ fn plain_index(terms: &Terms, class: Id) -> Index<Id> {
 }
 
 pub(super) fn rewrite(terms: &mut Terms, id: Id, node: Node) {
-    let (Some(target), Kind::Opaque(op)) = (terms.target, node.kind()) else { return };
+    // The SPIR-V back end reads the types of pointers off their element types.
+    let target = terms.target.filter(|target| !target.is_spirv);
+    let (Some(target), Kind::Opaque(op)) = (target, node.kind()) else { return };
     let Some((mut base, written)) = decode(terms, node) else { return };
     let (cx, mut path) = (terms.setting.cx, written.clone());
-    // The SPIR-V back end gives indices their types, which may need a capability.
-    for index in path.indices.iter_mut().filter(|_| !target.is_spirv) {
+    for index in &mut path.indices {
         if let Index::Operand(class) = *index {
             *index = plain_index(terms, class);
         }
     }
-    if path.is_identity(target) {
+    if path.is_identity() {
         return terms.replace(id, base, ADDRESS);
     }
     let inner = decode(terms, terms.form(base));

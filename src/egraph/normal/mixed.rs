@@ -8,13 +8,16 @@ use smallvec::SmallVec;
 use super::bitwise::function_of;
 use super::merge_atoms;
 use super::plan::{Builder, Plan};
-use super::polynomial::{Monomial, Polynomial, Term, accumulate};
+use super::polynomial::{Meeting, Monomial, Polynomial, Term, accumulate};
 use super::ring::Ring;
 use super::truth::{self, Function, VARIABLES};
 use crate::egraph::terms::{Id, Terms};
 
 /// The coefficient of each conjunction of three variables, which are the bits of its index.
 type Basis = [i64; 8];
+
+/// A group of fewer ops, such as `x + (x & y)`, has no shorter form.
+const LEAST_OPS: u32 = 4;
 
 /// The conjunctions of two or more variables.
 const NONLINEAR: [usize; 4] = [3, 5, 6, 7];
@@ -63,6 +66,8 @@ struct Group {
     variables: SmallVec<[Id; 4]>,
     basis: Basis,
     ops: u32,
+    /// The places of their atoms, as bits.
+    places: u32,
     /// The polynomial without them.
     rest: Polynomial,
 }
@@ -87,7 +92,7 @@ fn find_group(terms: &Terms, ring: Ring, polynomial: &Polynomial) -> Option<Grou
     })?;
 
     let rest = Polynomial { atoms: polynomial.atoms.clone(), ..Polynomial::default() };
-    let mut group = Group { variables, basis: [0; 8], ops: 0, rest };
+    let mut group = Group { variables, basis: [0; 8], ops: 0, places: 0, rest };
     for term in &polynomial.terms {
         let place = |class| group.variables.iter().position(|&variable| variable == class);
         let as_variable = atom(term).and_then(place).map(|at| (VARIABLES[at], 0));
@@ -100,6 +105,7 @@ fn find_group(terms: &Terms, ring: Ring, polynomial: &Polynomial) -> Option<Grou
             group.basis[0] = ring.add(group.basis[0], ring.negate(term.coefficient))?;
             group.ops += 1;
         } else if let Some((table, ops)) = as_variable.or_else(as_function) {
+            group.places |= term.monomial.as_atom().map_or(0, |at| 1 << at);
             group.basis = add_multiple(ring, group.basis, table as u8, term.coefficient)?;
             group.ops =
                 group.ops.saturating_add(ops).saturating_add(ops_to_add(ring, term.coefficient));
@@ -112,14 +118,11 @@ fn find_group(terms: &Terms, ring: Ring, polynomial: &Polynomial) -> Option<Grou
 
 /// The shortest way to write `basis` as a multiple of one function and linear terms: its ops, the
 /// function's table and factor, and the linear terms.
-fn resynthesize(ring: Ring, basis: Basis) -> Option<(u32, u8, i64, Basis)> {
-    let pattern = |is_zero: &dyn Fn(usize) -> bool| NONLINEAR.map(is_zero);
-    let wanted = pattern(&|at| basis[at] == 0);
+fn resynthesize(ring: Ring, basis: Basis, variables: usize) -> Option<(u32, u8, i64, Basis)> {
     let pivot = NONLINEAR.into_iter().find(|&at| basis[at] != 0);
     let candidate = |table: u8| {
         let parts = &BASES[usize::from(table)];
         let factor = match pivot {
-            _ if pattern(&|at| parts[at] == 0) != wanted => return None,
             Some(at) => ring.divide(basis[at], parts[at].into())?,
             None => 0,
         };
@@ -129,8 +132,18 @@ fn resynthesize(ring: Ring, basis: Basis) -> Option<(u32, u8, i64, Basis)> {
             truth::ops_of(table) + ops_to_add(ring, factor) + linear + u32::from(rest[0] != 0);
         NONLINEAR.iter().all(|&at| rest[at] == 0).then_some((ops, table, factor, rest))
     };
-    let tables = 0..=if pivot.is_some() { u8::MAX } else { 0 };
-    tables.filter_map(candidate).min_by_key(|&(ops, _, factor, _)| (ops, factor < 0))
+    let wanted = NONLINEAR.map(|at| basis[at] == 0);
+    let has_shape = |&table: &u8| NONLINEAR.map(|at| BASES[usize::from(table)][at] == 0) == wanted;
+    // The functions of two variables are the tables whose halves are equal.
+    let (last, step) = match pivot {
+        None => (0, 1),
+        Some(_) => (u8::MAX, if variables == 2 { 0x11 } else { 1 }),
+    };
+    (0..=last)
+        .step_by(step)
+        .filter(has_shape)
+        .filter_map(candidate)
+        .min_by_key(|&(ops, _, factor, _)| (ops, factor < 0))
 }
 
 /// A polynomial with the same value that takes fewer ops. Adds the bitwise function that it needs.
@@ -139,9 +152,15 @@ pub(super) fn simplify(
     builder: &mut Builder,
     ring: Ring,
     polynomial: &Polynomial,
+    meeting: Meeting,
 ) -> Option<Polynomial> {
-    let Group { variables, basis, ops, rest } = find_group(terms, ring, polynomial)?;
-    let (_, table, factor, linear) = resynthesize(ring, basis).filter(|found| found.0 < ops)?;
+    let Group { variables, basis, ops, places, rest } = find_group(terms, ring, polynomial)?;
+    // A group that lies in one operand was looked at there.
+    if ops < LEAST_OPS || meeting.places.iter().any(|&side| side != 0 && side & places == 0) {
+        return None;
+    }
+    let (_, table, factor, linear) =
+        resynthesize(ring, basis, variables.len()).filter(|found| found.0 < ops)?;
     let table = u64::from_ne_bytes([table; 8]);
     let mut parts: SmallVec<[(Id, i64); 4]> =
         variables.iter().enumerate().map(|(at, &variable)| (variable, linear[1 << at])).collect();

@@ -5,6 +5,7 @@
 //! of a form is poison just when an operand is. A node is added only for a spelling that is cheaper
 //! than the one written, so the graph stays near the size of the input.
 
+mod address;
 mod bitwise;
 mod demanded;
 mod factor;
@@ -36,7 +37,7 @@ pub(crate) struct Memory {
 /// Relates the new node `id` to the classes that have its normal form.
 pub(crate) fn rewrite(terms: &mut Terms, id: Id) {
     let node = terms.node(id).map(|child| terms.find(child));
-    let Some(operator) = node.operator() else { return };
+    let Some(operator) = node.operator() else { return address::rewrite(terms, id, node) };
     if !terms.normal.is_building {
         match operator {
             And | Or | Xor | Select if terms.lane(node.sort()).width() == Some(1) => {

@@ -127,8 +127,8 @@ pub(super) struct Polynomial {
 /// What happened as two polynomials were combined.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Meeting {
-    /// Both had some atom.
-    pub share_an_atom: bool,
+    /// The places in the result of the atoms of each, as bits.
+    pub places: [u32; 2],
     /// A term that is not constant went away.
     pub cancelled: bool,
 }
@@ -175,7 +175,7 @@ impl Polynomial {
 
     fn over_atoms_of(a: View, b: View) -> Option<(Self, [u32; 2], Meeting)> {
         let (atoms, places) = merge_atoms::<[Id; LIMIT]>(a.atoms, b.atoms);
-        let meeting = Meeting { share_an_atom: places[0] & places[1] != 0, cancelled: false };
+        let meeting = Meeting { places, cancelled: false };
         (atoms.len() <= LIMIT).then(|| (Self { atoms, terms: Sum::new() }, places, meeting))
     }
 

@@ -5,7 +5,7 @@
 
 use hashbrown::HashTable;
 
-use super::plan::{Builder, PLAIN, PRODUCT, price};
+use super::plan::{Builder, PLAIN, PRODUCT, Plan, Slot, price};
 use super::polynomial::{Meeting, Monomial, Polynomial, Term, View};
 use super::ring::Ring;
 use super::{MEMBERS, factor, is_current, mix, mixed};
@@ -202,7 +202,7 @@ pub(super) fn rewrite(terms: &mut Terms, id: Id, node: Node) {
     let Some(ring) = Ring::of(terms, sort).filter(|&ring| ring != Ring::Wrapping(1)) else {
         return;
     };
-    let Some((polynomial, meeting, mut cost)) = expand(terms, ring, node) else { return };
+    let Some((polynomial, meeting, cost)) = expand(terms, ring, node) else { return };
     let may_cancel = !ring.is_float() || terms.flags(sort).contains(Flags::NNAN | Flags::NINF);
     let forms = &mut terms.normal.sums;
     let is_known = forms.get(id).is_some_and(|form| forms.view(form) == polynomial.view());
@@ -211,55 +211,87 @@ pub(super) fn rewrite(terms: &mut Terms, id: Id, node: Node) {
     }
     forms.store(id, polynomial.view(), cost);
 
-    let mut builder = Builder::like(node);
-    builder.is_exact = !ring.is_float();
-    let reduced = polynomial.without_idle_atoms();
-    if node.operator().map(price) != Some(cost) {
-        let hash = hash_of(sort, polynomial.view());
-        if let Some((twin, form)) = lookup(terms, sort, polynomial.view(), hash) {
-            builder.relate(terms, id, twin, NAME);
-            if u32::from(form.cost) <= cost && !ring.is_float() {
-                return terms.normal.sums.set_cost(id, form.cost.into());
+    let mut root = Root { id, ring, builder: Builder::like(node), cost };
+    root.builder.is_exact = !ring.is_float();
+    let is_single_op = node.operator().map(price) == Some(cost);
+    if is_single_op || !root.meet_twin(terms, polynomial.view(), true) {
+        let reduced = polynomial.without_idle_atoms();
+        if let Some(reduced) = &reduced {
+            root.builder.is_exact = false;
+            root.meet_twin(terms, reduced.view(), false);
+        }
+        if !terms.normal.is_building && is_current(terms, id) {
+            let value = reduced.as_ref().unwrap_or(&polynomial);
+            let is_sum = matches!(node.operator(), Some(Add | Sub));
+            let mixed = is_sum
+                .then(|| mixed::simplify(terms, &mut root.builder, ring, &polynomial, meeting));
+            match mixed.flatten() {
+                // Its price leaves out the bitwise ops, so it is not compared.
+                Some(simpler) => root.adopt(terms, root.spell(terms, &simpler)),
+                None if root.may_improve(value, meeting) => {
+                    let spelling = root.spell(terms, value);
+                    let cost = spelling.0.cost;
+                    if cost < root.cost {
+                        root.adopt(terms, spelling);
+                        root.cost = cost;
+                    }
+                }
+                None => {}
             }
-        } else {
-            let rehash = |&(hash, _): &(u32, Id)| mix(0, hash.into());
-            terms.normal.sums.index.insert_unique(mix(0, hash.into()), (hash, id), rehash);
         }
     }
-    builder.is_exact &= reduced.is_none();
-    let value = reduced.as_ref().unwrap_or(&polynomial);
-    if reduced.is_some()
-        && let Some((twin, form)) = lookup(terms, sort, value.view(), hash_of(sort, value.view()))
-    {
-        builder.relate(terms, id, twin, NAME);
-        cost = cost.min(form.cost.into());
-    }
-    if terms.normal.is_building || !is_current(terms, id) {
-        return;
+    terms.normal.sums.set_cost(id, root.cost);
+}
+
+/// A node whose polynomial is being related to the rest of the graph.
+struct Root {
+    id: Id,
+    ring: Ring,
+    builder: Builder,
+    /// The price of the cheapest spelling so far.
+    cost: u32,
+}
+
+impl Root {
+    /// Relates the node to an earlier one with this polynomial, or else indexes it if that `is_own`.
+    /// Returns whether there is one that is spelled at least as well.
+    fn meet_twin(&mut self, terms: &mut Terms, polynomial: View, is_own: bool) -> bool {
+        let hash = hash_of(self.builder.sort, polynomial);
+        let Some((twin, form)) = lookup(terms, self.builder.sort, polynomial, hash) else {
+            if is_own {
+                let rehash = |&(hash, _): &(u32, Id)| mix(0, hash.into());
+                terms.normal.sums.index.insert_unique(mix(0, hash.into()), (hash, self.id), rehash);
+            }
+            return false;
+        };
+        let is_as_good = u32::from(form.cost) <= self.cost;
+        // Float terms refine each other both ways, and a better one must not give way to a worse.
+        if !self.ring.is_float() || is_as_good && !terms.normal.is_building {
+            self.builder.relate(terms, self.id, twin, NAME);
+            self.cost = self.cost.min(form.cost.into());
+        }
+        is_as_good
     }
 
-    let is_sum = matches!(node.operator(), Some(Add | Sub));
-    if is_sum && let Some(simpler) = mixed::simplify(terms, &mut builder, ring, value) {
-        let (plan, result) = factor::spell(ring, terms.lane(sort) == Lane::Index, simpler.view());
-        let result = plan.build(terms, &mut builder, ring, result);
-        builder.relate(terms, id, result, "mixed-boolean-arithmetic");
-        return;
+    fn may_improve(&self, value: &Polynomial, meeting: Meeting) -> bool {
+        let shares_an_atom = meeting.places[0] & meeting.places[1] != 0;
+        shares_an_atom && value.terms.iter().any(|term| term.monomial.degree() > 1)
+            || factor::plain_cost(self.ring, &value.terms) < self.cost
     }
-    let may_factor = meeting.share_an_atom && value.terms.iter().any(|t| t.monomial.degree() > 1);
-    if may_factor || factor::plain_cost(ring, &value.terms) < cost {
-        let (plan, result) = factor::spell(ring, terms.lane(sort) == Lane::Index, value.view());
-        if plan.cost < cost {
-            // Only a forward lets congruence see through a cancellation, so a short result takes
-            // the place of a term that is far dearer, even if the input shares some of that.
-            let is_far_cheaper = plan.cost <= PLAIN + PRODUCT && 2 * plan.cost <= cost;
-            cost = plan.cost;
-            let result = plan.build(terms, &mut builder, ring, result);
-            if is_far_cheaper && !builder.is_exact && terms.floats(result) {
-                terms.replace(id, result, Cause::Engine(NAME));
-            } else {
-                builder.relate(terms, id, result, NAME);
-            }
+
+    fn spell(&self, terms: &Terms, value: &Polynomial) -> (Plan, Slot) {
+        factor::spell(self.ring, terms.lane(self.builder.sort) == Lane::Index, value.view())
+    }
+
+    fn adopt(&mut self, terms: &mut Terms, (plan, result): (Plan, Slot)) {
+        // Only a forward lets congruence see through a cancellation, so a short result takes the
+        // place of a term that is far dearer, even if the input shares some of that.
+        let is_far_cheaper = plan.cost <= PLAIN + PRODUCT && 2 * plan.cost <= self.cost;
+        let result = plan.build(terms, &mut self.builder, self.ring, result);
+        if is_far_cheaper && !self.builder.is_exact && terms.floats(result) {
+            terms.replace(self.id, result, Cause::Engine(NAME));
+        } else {
+            self.builder.relate(terms, self.id, result, NAME);
         }
     }
-    terms.normal.sums.set_cost(id, cost);
 }

@@ -25,6 +25,7 @@ pub use self::rewriter::{InputOp, InputOps, NoRules, Rewriter, Verdict};
 use self::rows::{NONE, Rows};
 pub use self::trace::{Cause, Step, StepKind};
 use crate::cost::CostModel;
+use crate::dialect::Target;
 use crate::dialect::scalar::{Bits, Constant};
 use crate::egraph::analysis::Facts;
 use crate::egraph::{Effort, normal};
@@ -48,6 +49,8 @@ pub struct Setting<'a> {
 /// An e-graph of pure terms.
 pub struct Terms<'a> {
     pub setting: Setting<'a>,
+    /// The machine, for the normal form of addresses.
+    pub(crate) target: Option<&'a Target>,
     /// What the normal forms remember between nodes.
     pub(crate) normal: normal::Memory,
     graph: EGraph<Node, Rows>,
@@ -76,6 +79,7 @@ impl<'a> Terms<'a> {
     pub fn new(setting: Setting<'a>, node_limit: usize) -> Self {
         Self {
             setting,
+            target: None,
             normal: normal::Memory::default(),
             graph: EGraph::new(Rows::default()),
             sorts: sorts::Sorts::default(),
