@@ -4,6 +4,9 @@
 //! the product's region, or in a `fastmath` attribute of the product. An inner product must start
 //! from zeros, have no other use, and stand in the block of the outermost, whose accumulator stays.
 
+#[cfg(test)]
+mod tests;
+
 use ahash::AHashMap;
 use smallvec::smallvec;
 
