@@ -131,6 +131,12 @@ fn a_built_op_gets_its_segment_sizes_and_its_result_types() {
 }
 
 #[test]
+fn a_rule_vouches_for_an_op_that_may_trap() {
+    let rule = "Pattern => replace op<t.slow>(x: Value) with op<t.f>(op<arith.divsi>(x, x).0);";
+    assert_eq!(run(rule, &unary(r#""t.slow"(%x)"#, "i8")).ops(), ["arith.divsi", "t.f"]);
+}
+
+#[test]
 fn two_roots_are_replaced_together() {
     let rule = "Pattern {
         let low = op<t.slow>(x: Value) {low} -> (t: Type);

@@ -10,6 +10,7 @@ mod check;
 mod dialect;
 pub mod equation;
 mod files;
+mod image;
 pub mod natives;
 pub(crate) mod pattern;
 mod pdll;

@@ -132,7 +132,6 @@ pub(crate) enum DefKind {
     Call(Call),
     CallResult {
         call: Var,
-        index: u32,
         sort: Sort,
     },
     /// `with` is one op, or values and ranges of them.
@@ -180,8 +179,8 @@ impl Pattern {
     pub fn push_call(&mut self, call: Call, place: Place) -> Checked<Var> {
         let results = call.results.clone();
         let call = self.push(DefKind::Call(call), place)?;
-        for (index, sort) in (0..).zip(results) {
-            self.push(DefKind::CallResult { call, index, sort }, place)?;
+        for sort in results {
+            self.push(DefKind::CallResult { call, sort }, place)?;
         }
         Ok(call)
     }

@@ -4,21 +4,31 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use super::bytecode::{Compiler, Program};
-use super::equation::{self, Equation};
+use super::equation::{self, Equation, Meanings};
 use super::files::Files;
+use super::image::Image;
 use super::natives::{Native, Natives};
 use super::pattern::{Checked, Pattern};
 use super::pdll::Reader;
 use super::{builtin, check, dialect};
 use crate::ir::{Context, Diagnostic, Dialects, Error, Module, Position, Severity, Source, Text};
 
+#[derive(Clone, Debug)]
+enum Meaning {
+    /// Some op in the rule has no scalar meaning.
+    Opaque,
+    Equation(Box<Equation>),
+    /// That of the built-in rule with this number, which is read from its text when it is asked for.
+    BuiltIn(usize),
+}
+
 /// One rewrite rule.
 #[derive(Clone, Debug)]
 pub struct Rule {
     name: Text,
     source: Source,
-    offset: u32,
-    equation: Option<Equation>,
+    pub(super) offset: u32,
+    meaning: Meaning,
     /// Of the rules that match a node, those of higher benefit are applied first.
     pub benefit: u16,
     /// Whether it runs only under fuel.
@@ -45,7 +55,11 @@ impl Rule {
 
     /// The rule as scalar terms, if every op in it has a known scalar meaning.
     pub fn equation(&self) -> Option<&Equation> {
-        self.equation.as_ref()
+        match &self.meaning {
+            Meaning::Opaque => None,
+            Meaning::Equation(equation) => Some(equation),
+            Meaning::BuiltIn(number) => Rules::builtin_from_text().all().get(*number)?.equation(),
+        }
     }
 }
 
@@ -69,10 +83,16 @@ impl Rules {
         RulesBuilder::default()
     }
 
-    /// The rules that come with satura. They are compiled on the first call.
+    /// The rules that come with satura.
     pub fn builtin() -> Rules {
         static BUILTIN: LazyLock<Rules> = LazyLock::new(|| Rules::builder().builtin().build());
         BUILTIN.clone()
+    }
+
+    pub(super) fn builtin_from_text() -> &'static Rules {
+        static RULES: LazyLock<Rules> =
+            LazyLock::new(|| Rules::builder().compile_builtin().build());
+        &RULES
     }
 
     /// The rules of one file, which is PDLL unless its name ends in `.mlir`.
@@ -122,10 +142,9 @@ impl Rules {
         for (number, rule) in self.iter().enumerate().filter(|(_, rule)| !rule.built_in) {
             if rule.equation().is_some_and(|equation| !equation.one_way && is_one_way(equation)) {
                 let compiled = Arc::make_mut(&mut rules.0);
-                compiled.rules[number]
-                    .equation
-                    .iter_mut()
-                    .for_each(|equation| equation.one_way = true);
+                if let Meaning::Equation(equation) = &mut compiled.rules[number].meaning {
+                    equation.one_way = true;
+                }
                 compiled.program.make_one_way(number as u32);
             }
         }
@@ -162,6 +181,7 @@ pub struct RulesBuilder {
     keep: Option<Box<dyn Fn(&str) -> bool>>,
     /// For reading attributes and types, once a rule has any.
     context: Option<Context>,
+    meanings: Meanings,
     patterns: Vec<Pattern>,
     compiler: Compiler,
     rules: Vec<Rule>,
@@ -189,6 +209,25 @@ impl RulesBuilder {
 
     /// Adds the rules that come with satura.
     pub fn builtin(mut self) -> Self {
+        let is_plain = self.rules.is_empty() && self.keep.is_none();
+        let Some(Image { headings, program }) = is_plain.then(Image::load).flatten() else {
+            return self.compile_builtin();
+        };
+        let sources: Vec<_> =
+            builtin::RULES.iter().map(|&(name, text)| Source::new(name, text)).collect();
+        self.rules.extend(headings.into_iter().enumerate().map(|(number, heading)| Rule {
+            name: heading.name.into(),
+            source: sources[heading.file].clone(),
+            offset: heading.offset,
+            meaning: Meaning::BuiltIn(number),
+            benefit: heading.benefit,
+            explosive: heading.explosive,
+            built_in: true,
+        }));
+        Self { compiler: Compiler::after(program), ..self }
+    }
+
+    fn compile_builtin(mut self) -> Self {
         let sources = builtin::RULES.iter().map(|&(name, text)| Source::new(name, text));
         let files: Vec<u32> = sources.map(|source| self.files.add(source)).collect();
         if let Err(fault) = self.read_pdll(&files, &mut Dialects::default(), true) {
@@ -257,7 +296,7 @@ impl RulesBuilder {
             name: pattern.name.clone().unwrap_or_else(|| format!("#{ordinal}").into()),
             source: self.files.source(pattern.place.file).clone(),
             offset: pattern.place.offset,
-            equation: None,
+            meaning: Meaning::Opaque,
             benefit: pattern.benefit,
             explosive: false,
             built_in,
@@ -269,9 +308,9 @@ impl RulesBuilder {
         if equation::uses_vocabulary(&pattern) {
             let (equation, explosive) = equation::from_vocabulary(&pattern)?;
             self.compiler.add_equation(number, &equation, explosive);
-            (rule.equation, rule.explosive) = (Some(equation), explosive);
-        } else {
-            rule.equation = self.add_named_ops(number, pattern)?;
+            (rule.meaning, rule.explosive) = (Meaning::Equation(Box::new(equation)), explosive);
+        } else if let Some(equation) = self.add_named_ops(number, pattern)? {
+            rule.meaning = Meaning::Equation(Box::new(equation));
         }
         self.rules.push(rule);
         Ok(())
@@ -282,7 +321,7 @@ impl RulesBuilder {
         let cx = self.context.get_or_insert_with(|| Context::new(Dialects::default()));
         check::sorts(&pattern)?;
         check::respell_literals(&mut pattern, cx)?;
-        let equation = equation::from_spelled_ops(&pattern, cx, &self.natives);
+        let equation = equation::from_spelled_ops(&pattern, cx, &self.natives, &mut self.meanings);
         match &equation {
             Some((equation, true)) if equation.tests_integer_flags() => {
                 self.compiler.add_equation(number, equation, false);

@@ -28,9 +28,23 @@ fn complaint(rules: &str) -> String {
 
 #[test]
 fn the_built_in_rules_are_all_equations() {
-    let rules = Rules::builtin();
+    let rules = Rules::builtin_from_text();
     assert!(rules.warnings().is_empty(), "{}", rules.warnings()[0]);
     assert!(rules.all().len() > 100 && rules.iter().all(|rule| rule.equation().is_some()));
+}
+
+#[test]
+fn rules_that_follow_the_built_in_ones_leave_them_as_they_are() {
+    let own = Source::new(
+        "a.pdll",
+        "#include \"scalar.pdll\"\nPattern Own => replace Abs(x: Value) with x;",
+    );
+    let both = Rules::builder().builtin().source(own, &mut Dialects::default()).unwrap().build();
+    let count = |rules: &Rules| {
+        rules.disassembly().lines().filter(|line| line.trim().starts_with("rule ")).count()
+    };
+    assert_eq!((count(&both), count(&Rules::builtin()) + 1), (both.all().len(), both.all().len()));
+    assert_eq!(both.all()[0].equation(), Rules::builtin_from_text().all()[0].equation());
 }
 
 #[test]

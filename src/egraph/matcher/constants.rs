@@ -9,7 +9,7 @@ use super::search::Search;
 use crate::dialect::scalar::{self, Bits, Constant, Format, Lane, Operator};
 use crate::egraph::analysis::{self, Facts};
 use crate::egraph::terms::Id;
-use crate::pdl::bytecode::{Calculation, Probe, Recipe, Slot, Ty};
+use crate::pdl::bytecode::{Calculation, Known, Probe, Recipe, Slot, Ty};
 
 /// The lowest `width` bits of `word` as a signed number. `width` is from 1 to 64.
 #[inline]
@@ -56,18 +56,36 @@ impl Search<'_, '_> {
         recipe.probes.iter().all(|&probe| self.probe_once(probe))
     }
 
+    #[inline]
+    fn known(&self, known: Known) -> &Facts {
+        match known {
+            Known::Class(reg) => self.facts(reg),
+            Known::Slot(slot) => &self.frame.facts[usize::from(slot)],
+        }
+    }
+
+    #[inline]
     fn probe_once(&mut self, probe: Probe) -> bool {
         let (out, facts) = match probe {
-            Probe::Class { out, class } => (out, self.facts(class)),
+            Probe::Disjoint { sides, ty } => {
+                let [a, b] = sides.map(|(known, is_inverted)| match is_inverted {
+                    true => !self.known(known).ones(),
+                    false => !self.known(known).zeros(),
+                });
+                return matches!(self.lane(ty).width(), Some(width @ ..=64) if truncate(a & b, width) == 0);
+            }
+            Probe::Require { known, proved } => {
+                return (self.known(known).value(Lane::Int(1)) == Some(1)) == proved;
+            }
             Probe::Constant { slot, ty } => {
                 (slot, Facts::of_word(self.lane(ty), self.frame.words[usize::from(slot)]))
             }
             Probe::Apply { out, operator, operands, from, to } => {
                 let (from, to) = (self.lane(from), self.lane(to));
-                let operands = operands.map(|slot| self.frame.facts[usize::from(slot)]);
-                if from == to && changes_width(operator) {
+                let operands = operands.map(|known| *self.known(known));
+                if changes_width(operator) && from == to {
                     (out, operands[0])
-                } else if operator.accepts(from, to) {
+                } else if is_well_typed(operator, from, to) {
                     let (operands, index_bits) =
                         (&operands[..operator.arity()], self.terms.setting.index_bits);
                     (out, analysis::transfer(operator, from, to, operands, index_bits))
@@ -75,14 +93,16 @@ impl Search<'_, '_> {
                     return false;
                 }
             }
-            Probe::Require { slot, proved } => {
-                return (self.frame.facts[usize::from(slot)].value(Lane::Int(1)) == Some(1))
-                    == proved;
-            }
         };
         self.frame.facts[usize::from(out)] = facts;
         true
     }
+}
+
+/// Inference has settled the types of every operator but these, which depend on widths.
+#[inline]
+fn is_well_typed(operator: Operator, from: Lane, to: Lane) -> bool {
+    !(operator.is_cast() || operator == Operator::ByteSwap) || operator.accepts(from, to)
 }
 
 /// Whether an operator stands for its operand where the two have one type.
@@ -238,14 +258,10 @@ impl Calculator<'_, '_, '_> {
     fn apply(&mut self, operator: Operator, operands: [Slot; 3], from: Ty, to: Ty) -> Option<u64> {
         let (from, to) = (self.search.lane(from), self.search.lane(to));
         let (narrow, wide) = (self.width_of(from)?, self.width_of(to)?);
-        if operator.is_cast() {
-            if from == to && changes_width(operator) {
-                return Some(self.word(operands[0]));
-            }
-            operator.accepts(from, to).then_some(())?;
-        } else if operator == Operator::ByteSwap {
-            operator.accepts(from, to).then_some(())?;
+        if changes_width(operator) && from == to {
+            return Some(self.word(operands[0]));
         }
+        is_well_typed(operator, from, to).then_some(())?;
         if narrow.max(wide) <= 64 && !operator.is_float() {
             return scalar::eval_word(operator, narrow, wide, operands.map(|slot| self.word(slot)));
         }

@@ -6,7 +6,7 @@ use super::create::Description;
 use super::frame::{Action, Frame, Match, View};
 use super::search::Search;
 use super::{Matcher, natives};
-use crate::egraph::terms::{Cause, Id, OpaqueOp, Terms, Verdict};
+use crate::egraph::terms::{Cause, Id, Kind, OpaqueOp, Terms, Verdict};
 use crate::ir::{OpName, Type};
 use crate::pdl::bytecode::{Creation, Edit, Instr, Part, Reg, Replacement, ResultTypes, Script};
 use crate::pdl::natives::{Origin, Value};
@@ -29,6 +29,8 @@ struct Editor<'e, 't> {
     terms: &'e mut Terms<'t>,
     script: &'e Script,
     exact: bool,
+    /// Every op that it replaces is safe to run anywhere, so the rule says that its new ops are too.
+    vouches: bool,
 }
 
 impl Matcher<'_> {
@@ -48,7 +50,7 @@ impl Matcher<'_> {
             let script = &self.linked.program().scripts[script as usize];
             let mut run = |terms: &mut Terms| {
                 let exact = !script.one_way && !found.trail.one_way;
-                let mut editor = Editor { matcher: self, terms, script, exact };
+                let mut editor = Editor { matcher: self, terms, script, exact, vouches: false };
                 editor
                     .run(frame, found)
                     .is_some_and(|()| editor.relate(frame, &mut refinements, &mut verdict))
@@ -97,6 +99,10 @@ impl Editor<'_, '_> {
     fn run(&mut self, frame: &mut Frame, found: Match) -> Option<()> {
         let count = self.script.registers;
         frame.registers[..count].copy_from_slice(&frame.saved[found.start..found.start + count]);
+        let floats = |replacement: &Replacement| {
+            frame.view(replacement.op).class.is_some_and(|class| self.terms.floats(class))
+        };
+        self.vouches = self.script.replacements.iter().all(floats) && !found.trail.one_way;
         for edit in &self.script.edits {
             match edit {
                 Edit::Do(Instr::Call(call)) => {
@@ -153,8 +159,7 @@ impl Editor<'_, '_> {
         let op = self.complete(description)?;
         let (name, properties, attributes) = (op.name, op.properties, op.attributes);
         let types = frame.list(op.results.iter().map(|ty| ty.0));
-        let (results, exact) = self.terms.add_op(op, &operands);
-        self.exact &= exact;
+        let results = self.add(op, &operands);
         let (operands, results) =
             (frame.list_of_classes(operands), Some(frame.list_of_classes(results)));
         let view = View {
@@ -169,6 +174,19 @@ impl Editor<'_, '_> {
         };
         frame.set_view(creation.out, view);
         Some(())
+    }
+
+    fn add(&mut self, op: OpaqueOp, operands: &[Id]) -> Classes {
+        let (results, exact) = self.terms.add_op(op, operands);
+        self.exact &= exact;
+        for &result in results.iter().filter(|_| self.vouches) {
+            let form = self.terms.form(result);
+            if let Kind::Result(_) = form.kind() {
+                self.terms.vouch_for(form.operands()[0]);
+            }
+            self.terms.vouch_for(result);
+        }
+        results
     }
 
     fn complete(&self, description: Description) -> Option<OpaqueOp> {
@@ -197,7 +215,7 @@ impl Editor<'_, '_> {
             results: Some([op.types[..].into()].into_iter().collect()),
         };
         let op = self.complete(description)?;
-        self.terms.add_op(op, &operands).0.first().copied()
+        self.add(op, &operands).first().copied()
     }
 
     /// The classes of an op's results, which are added if it has several; none if it has effects.

@@ -9,16 +9,17 @@ use crate::ir::{Attr, AttrKind, Traits, Type};
 use crate::pdl::bytecode::{Instr, LiteralId, LiteralKind, Part, Reg, Step};
 
 impl Search<'_, '_> {
-    /// Runs a step of a rule that names its ops.
-    #[inline(never)]
-    pub fn run_general(&mut self, step: &Step, trail: Trail) {
+    /// Runs a step of a rule that names its ops. Returns whether its block is yet to be run.
+    #[inline]
+    pub fn run_general(&mut self, step: &Step, trail: Trail) -> bool {
         let key = match step.instr {
             Instr::EachOp { values, out, named } | Instr::EachUser { values, out, named } => {
-                let Some(class) = self.frame.classes_in(values).next() else { return };
-                return match step.instr {
+                let Some(class) = self.frame.classes_in(values).next() else { return false };
+                match step.instr {
                     Instr::EachOp { .. } => self.each_op(step, class, out, named, trail),
                     _ => self.each_user(step, class, out, named, trail),
-                };
+                }
+                None
             }
             Instr::Run(script) => {
                 let (frame, count) =
@@ -28,7 +29,8 @@ impl Search<'_, '_> {
                     trail,
                     start: frame.saved.len(),
                 });
-                return frame.saved.extend_from_slice(&frame.registers[..count]);
+                frame.saved.extend_from_slice(&frame.registers[..count]);
+                None
             }
             Instr::Length(list) => Some(self.frame.items(list).len() as i64),
             Instr::Literal(reg, LiteralKind::Type) => match *self.frame.items(reg) {
@@ -36,23 +38,22 @@ impl Search<'_, '_> {
                 _ => None,
             },
             Instr::Literal(reg, kind) => self.matcher.linked.key(kind, self.frame.attr(reg).0),
-            Instr::AtLeast(list, count) => {
-                (self.frame.items(list).len() >= count.into()).then_some(0)
-            }
-            Instr::SameList(a, b) => (self.frame.items(a) == self.frame.items(b)).then_some(0),
+            Instr::AtLeast(list, count) => return self.frame.items(list).len() >= count.into(),
+            Instr::SameList(a, b) => return self.frame.items(a) == self.frame.items(b),
             Instr::Call(call) => {
                 let call = &self.program.calls[call as usize];
                 let results = natives::call(self.terms, self.frame, call);
                 let stored = results.and_then(|items| {
                     natives::store(self.frame, call.out, items, &mut natives::matched_class)
                 });
-                (stored.is_some() != call.negated).then_some(0)
+                return stored.is_some() != call.negated;
             }
-            instr => self.compute(instr).map(|()| 0),
+            instr => return self.compute(instr).is_some(),
         };
         if let Some(block) = key.and_then(|key| self.program.case(step, key)) {
             self.run(block, trail);
         }
+        false
     }
 
     /// Runs a `Get` or a `Load`.

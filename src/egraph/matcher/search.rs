@@ -2,6 +2,8 @@
 //!
 //! It recurses once for each test on a path, which the size of a pattern bounds.
 
+use std::sync::LazyLock;
+
 use super::Matcher;
 use super::constants;
 use super::frame::{Action, Frame, Match, Trail, register_for};
@@ -10,11 +12,13 @@ use crate::dialect::scalar::{Flags, Lane};
 use crate::egraph::Effort;
 use crate::egraph::analysis::Facts;
 use crate::egraph::terms::{Id, InputOp, InputOps, Kind, Node, Sort, Terms};
-use crate::pdl::bytecode::{Block, Entry, Instr, Program, Reg, Step};
+use crate::pdl::bytecode::{Block, Entry, Instr, Program, Reg, Step, fold_tags};
 
 /// How many nodes the search from one root may visit, at default and at maximal effort.
 const VISITS: u32 = 4_000;
 const MOST_VISITS: u32 = 1_000_000;
+
+static NO_FACTS: LazyLock<Facts> = LazyLock::new(Facts::default);
 
 pub(super) struct Search<'s, 't> {
     pub matcher: &'s Matcher<'s>,
@@ -48,10 +52,12 @@ impl<'s, 't> Search<'s, 't> {
     #[inline]
     pub fn start_at_node(&mut self, entry: Entry, id: Id, node: Node) {
         for step in self.program.steps(self.program.entry(entry)) {
-            if let Instr::EachNode { out, .. } = step.instr {
+            if let Instr::EachNode { out, .. } = step.instr
+                && let Some(case) = self.program.operator_case(step, node.tag())
+            {
                 self.root = self.terms.plain(node.sort());
                 self.frame.registers[0] = register_for(self.terms.find(id));
-                self.enter(step, node, out, Trail::START);
+                self.enter(case.block, node, out, Trail::START);
             }
         }
     }
@@ -82,21 +88,22 @@ impl<'s, 't> Search<'s, 't> {
 
     /// What is known of the class in a register.
     #[inline]
-    pub fn facts(&self, reg: Reg) -> Facts {
+    pub fn facts(&self, reg: Reg) -> &'s Facts {
         match self.inputs {
-            Some(_) if reg == 0 => Facts::unknown(self.terms.lane(self.root)),
-            _ => *self.terms.facts(self.frame.class(reg)),
+            Some(_) if reg == 0 => &NO_FACTS,
+            _ => self.terms.facts(self.frame.class(reg)),
         }
     }
 
     pub fn run(&mut self, block: Block, trail: Trail) {
         let (program, terms) = (self.program, self.terms);
-        for step in program.steps(block) {
+        let mut steps = program.steps(block);
+        while let [step, rest @ ..] = steps {
+            steps = rest;
             let passes = match step.instr {
                 Instr::EachNode { class, out } => {
-                    let class = self.frame.class(class);
-                    if terms.tags(class) & step.keys != 0 {
-                        self.each_node(step, class, out, trail);
+                    if self.frame.tags[usize::from(class)] & fold_tags(step.keys) != 0 {
+                        self.each_node(step, self.frame.class(class), out, trail);
                     }
                     continue;
                 }
@@ -104,40 +111,42 @@ impl<'s, 't> Search<'s, 't> {
                 Instr::IsConstant(reg) => {
                     terms.form(self.frame.class(reg)).kind() == Kind::Constant
                 }
-                Instr::NotConstant(reg) => !terms.is_constant(self.frame.class(reg)),
-                Instr::Integer(reg) => {
-                    self.switch_on_integer(step, self.frame.class(reg), trail);
-                    continue;
-                }
-                Instr::SameType(a, b) => self.sort(a) == self.sort(b),
                 Instr::Admits { class, bound, or_opaque } => {
                     let lane = terms.lane(self.sort(class));
-                    bound.admits(lane) || or_opaque && lane == Lane::Other
+                    bound.admits(lane) || or_opaque && matches!(lane, Lane::Other)
                 }
                 Instr::HasFlags(flags) => trail.flags.contains(flags),
-                Instr::InFamily(family) => trail.family == family,
-                Instr::InputOp { value, out } => {
-                    let value = (self.frame.registers[usize::from(value)] >> 32) as u32;
-                    if let Some(op) = self.inputs.and_then(|inputs| inputs.op(value)) {
-                        self.enter_input(step, op, out, trail);
-                    }
-                    continue;
-                }
-                Instr::Cook(recipe) => {
-                    self.accept(recipe, trail);
-                    continue;
-                }
-                _ => {
-                    self.run_general(step, trail);
-                    continue;
-                }
+                _ => self.run_rare(step, trail),
             };
-            if passes {
-                self.run(step.then, trail);
+            match passes {
+                true if steps.is_empty() => steps = program.steps(step.then),
+                true => self.run(step.then, trail),
+                false => {}
             }
         }
     }
 
+    /// Runs a step that few searches come to. Returns whether its block is yet to be run.
+    #[inline(never)]
+    fn run_rare(&mut self, step: &Step, trail: Trail) -> bool {
+        match step.instr {
+            Instr::NotConstant(reg) => return !self.terms.is_constant(self.frame.class(reg)),
+            Instr::SameType(a, b) => return self.sort(a) == self.sort(b),
+            Instr::InFamily(family) => return trail.family == family,
+            Instr::Integer(reg) => self.switch_on_integer(step, self.frame.class(reg), trail),
+            Instr::InputOp { value, out } => {
+                let value = (self.frame.registers[usize::from(value)] >> 32) as u32;
+                if let Some(op) = self.inputs.and_then(|inputs| inputs.op(value)) {
+                    self.enter_input(step, op, out, trail);
+                }
+            }
+            Instr::Cook(recipe) => self.accept(recipe, trail),
+            _ => return self.run_general(step, trail),
+        }
+        false
+    }
+
+    #[inline(never)]
     fn each_node(&mut self, step: &Step, class: Id, out: Reg, trail: Trail) {
         let terms = self.terms;
         self.each_member(step, class, out, trail);
@@ -149,33 +158,40 @@ impl<'s, 't> Search<'s, 't> {
     #[inline]
     fn each_member(&mut self, step: &Step, class: Id, out: Reg, trail: Trail) {
         let terms = self.terms;
-        for id in terms.members(class) {
+        for node in terms.members(class).map(|id| terms.node(id)) {
             if !self.visit() {
                 return;
             }
-            self.enter(step, terms.node(id), out, trail);
+            let Some(case) = self.program.operator_case(step, node.tag()) else { continue };
+            if case
+                .guard
+                .is_none_or(|guard| self.frame.tags[usize::from(guard.class)] & guard.tags != 0)
+            {
+                self.enter(case.block, node, out, trail);
+            }
         }
     }
 
-    #[inline]
-    fn enter(&mut self, step: &Step, node: Node, out: Reg, trail: Trail) {
-        let Some(block) = self.program.operator_case(step, node.tag()) else { return };
-        let mut operands = [0; 3];
-        for (operand, &child) in operands.iter_mut().zip(node.operands()) {
-            *operand = register_for(self.terms.find(child));
+    fn enter(&mut self, block: Block, node: Node, out: Reg, trail: Trail) {
+        for (reg, &child) in (usize::from(out)..).zip(node.operands()) {
+            self.bind(reg, self.terms.find(child), 0);
         }
-        let trail = self.pass(node, Flags::empty(), trail);
-        self.in_each_order(block, node, operands, out, trail);
+        self.in_each_order(block, node, out, self.pass(node, Flags::empty(), trail));
     }
 
     fn enter_input(&mut self, step: &Step, op: InputOp, out: Reg, trail: Trail) {
-        let Some(block) = self.program.operator_case(step, op.node.tag()) else { return };
-        let mut operands = op.operands.map(|value| u64::from(value) << 32);
-        for (operand, &child) in operands.iter_mut().zip(op.node.operands()) {
-            *operand |= register_for(self.terms.resolve(child));
+        let Some(case) = self.program.operator_case(step, op.node.tag()) else { return };
+        for ((reg, &child), value) in (usize::from(out)..).zip(op.node.operands()).zip(op.operands)
+        {
+            self.bind(reg, self.terms.resolve(child), value);
         }
-        let trail = self.pass(op.node, op.flags, trail);
-        self.in_each_order(block, op.node, operands, out, trail);
+        self.in_each_order(case.block, op.node, out, self.pass(op.node, op.flags, trail));
+    }
+
+    #[inline]
+    fn bind(&mut self, reg: usize, class: Id, value: u32) {
+        self.frame.registers[reg] = u64::from(value) << 32 | register_for(class);
+        self.frame.tags[reg] = fold_tags(self.terms.tags(class));
     }
 
     /// The trail after a scalar node, of which the input's op has `flags`.
@@ -195,21 +211,13 @@ impl<'s, 't> Search<'s, 't> {
         trail
     }
 
-    /// Every path has room for three registers at `out`, whatever the operator takes.
     #[inline]
-    fn in_each_order(
-        &mut self,
-        block: Block,
-        node: Node,
-        operands: [u64; 3],
-        out: Reg,
-        trail: Trail,
-    ) {
-        let out = usize::from(out);
-        self.frame.registers[out..out + 3].copy_from_slice(&operands);
+    fn in_each_order(&mut self, block: Block, node: Node, out: Reg, trail: Trail) {
+        let (first, second) = (usize::from(out), usize::from(out) + 1);
         self.run(block, trail);
-        if node.is_commutative() && operands[0] != operands[1] {
-            self.frame.registers[out..out + 2].copy_from_slice(&[operands[1], operands[0]]);
+        if node.is_commutative() && self.frame.registers[first] != self.frame.registers[second] {
+            self.frame.registers.swap(first, second);
+            self.frame.tags.swap(first, second);
             self.run(block, trail);
         }
     }

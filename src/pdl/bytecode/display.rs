@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Block, Edit, Entry, Instr, LiteralId, Part, Program, ResultTypes};
+use super::{Block, Case, Edit, Entry, Instr, LiteralId, Part, Program, ResultTypes};
 use crate::dialect::scalar::Operator;
 
 enum Line {
@@ -37,7 +37,7 @@ impl Program {
             for line in rest {
                 writeln!(out, "{:1$}{line}", "", 2 * depth + 2)?;
             }
-            for &(key, block) in self.cases(step).iter().rev() {
+            for &Case { key, block, .. } in self.cases(step).iter().rev() {
                 match self.label(step.instr, key) {
                     Some(label) => stack.push((depth + 1, Line::Case(label, block))),
                     None => stack.extend(steps(depth + 1, block)),

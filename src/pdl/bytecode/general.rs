@@ -3,8 +3,6 @@
 //! Tests come in the order that tells rules apart soonest: the names and operands of all ops, then
 //! their attributes, then types, and last the natives.
 
-use ahash::AHashMap;
-
 use super::trie::Edge;
 use super::{Compiler, Entry, Instr, LiteralId, LiteralKind, NativeCall, Part, Reg};
 use crate::ir::Text;
@@ -19,7 +17,8 @@ pub(super) struct Path<'a> {
     pub edges: Vec<Edge>,
     /// The register of each definition that is bound.
     pub bound: Vec<Option<Reg>>,
-    parts: AHashMap<(Part, Reg), Reg>,
+    /// The parts that were read, what from, and where to.
+    parts: Vec<(Part, Reg, Reg)>,
     /// The ops that are bound, in that order, with their depths.
     ops: Vec<(Var, Reg, usize)>,
     /// Results of natives that an op must have, which are compared once the native has run.
@@ -44,9 +43,9 @@ impl Compiler {
             compiler: self,
             pattern,
             natives,
-            edges: Vec::new(),
+            edges: Vec::with_capacity(2 * pattern.defs.len()),
             bound: vec![None; pattern.defs.len()],
-            parts: AHashMap::default(),
+            parts: Vec::new(),
             ops: Vec::new(),
             awaited: Vec::new(),
             use_counts,
@@ -82,11 +81,11 @@ impl<'a> Path<'a> {
     }
 
     pub fn get(&mut self, part: Part, from: Reg) -> Reg {
-        if let Some(&out) = self.parts.get(&(part, from)) {
+        if let Some(&(.., out)) = self.parts.iter().find(|read| read.1 == from && read.0 == part) {
             return out;
         }
         let out = self.fresh();
-        self.parts.insert((part, from), out);
+        self.parts.push((part, from, out));
         self.test(Instr::Get { part, from, out });
         out
     }

@@ -6,6 +6,7 @@
 
 mod display;
 mod general;
+mod number;
 mod recipe;
 mod scalar;
 mod script;
@@ -14,8 +15,9 @@ mod trie;
 use std::ops::Range;
 
 use ahash::AHashMap;
+use serde::{Deserialize, Serialize};
 
-pub(crate) use self::recipe::{Build, Calculation, Probe, Recipe, Slot, Ty};
+pub(crate) use self::recipe::{Build, Calculation, Known, Probe, Recipe, Slot, Ty};
 pub(crate) use self::script::{Creation, Edit, Replacement, ResultTypes, Script};
 use self::trie::Trie;
 use super::equation::TypeBound;
@@ -34,7 +36,7 @@ pub(crate) type LiteralId = u32;
 ///
 /// Those marked *switch* continue with the case for the key that they find. The scalar tests keep
 /// one class in a register; the others keep an op, an attribute, or a list of classes or types.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Instr {
     /// *Switch* on the operator of each node of `class`, with its operands in `out` and on.
     EachNode {
@@ -47,9 +49,9 @@ pub(crate) enum Instr {
         out: Reg,
     },
     /// The node or op bound last has these flags.
-    HasFlags(Flags),
+    HasFlags(#[serde(with = "number")] Flags),
     /// The node or op bound last is of this family.
-    InFamily(Family),
+    InFamily(#[serde(with = "number")] Family),
     /// The same class, or the same attribute.
     Same(Reg, Reg),
     IsConstant(Reg),
@@ -101,7 +103,7 @@ pub(crate) enum Instr {
 }
 
 /// What [`Instr::Get`] reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Part {
     Operands,
     Results,
@@ -126,7 +128,7 @@ pub(crate) enum Part {
 }
 
 /// What the text of a literal is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum LiteralKind {
     OpName,
     AttributeName,
@@ -144,7 +146,7 @@ pub(crate) struct NativeCall {
 }
 
 /// Steps that are tried one after another.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Block {
     start: u32,
     end: u32,
@@ -158,7 +160,7 @@ impl Block {
 }
 
 /// A test, and what follows it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Step {
     pub instr: Instr,
     /// The block of the first case, which is the only one unless this is a switch.
@@ -166,6 +168,27 @@ pub(crate) struct Step {
     cases: Range<u32>,
     /// The keys below 128 that have a case.
     pub keys: u128,
+}
+
+/// What follows a test for one key.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Case {
+    pub key: i64,
+    pub block: Block,
+    pub guard: Option<Guard>,
+}
+
+/// No rule in a block can match unless `class` has one of these operators, as [`fold_tags`] has them.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Guard {
+    pub class: Reg,
+    pub tags: u64,
+}
+
+/// A set of operators in one word. Some share a bit, so a test of it may pass in vain.
+#[inline]
+pub(crate) fn fold_tags(tags: u128) -> u64 {
+    tags as u64 | (tags >> 64) as u64
 }
 
 /// Where a search starts. The first steps of each are applied to the root itself.
@@ -187,16 +210,19 @@ impl Entry {
         [Entry::Scalar, Entry::Explosive, Entry::Flagged, Entry::General, Entry::MultiRoot];
 }
 
-/// All rules, compiled. It belongs to no module.
-#[derive(Clone, Default)]
+/// All rules, compiled. It belongs to no module. Only its scalar rules can be serialized.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Program {
     steps: Vec<Step>,
     /// The cases of each step, sorted by key.
-    cases: Vec<(i64, Block)>,
+    cases: Vec<Case>,
     entries: [Block; Entry::ALL.len()],
     pub recipes: Vec<Recipe>,
+    #[serde(skip)]
     pub scripts: Vec<Script>,
+    #[serde(skip)]
     pub calls: Vec<NativeCall>,
+    #[serde(skip)]
     pub literals: Vec<(LiteralKind, Text)>,
     /// How many registers, or slots of a recipe, one rule needs at most.
     pub registers: usize,
@@ -218,7 +244,7 @@ impl Program {
     }
 
     #[inline]
-    pub fn cases(&self, step: &Step) -> &[(i64, Block)] {
+    pub fn cases(&self, step: &Step) -> &[Case] {
         &self.cases[step.cases.start as usize..step.cases.end as usize]
     }
 
@@ -236,19 +262,19 @@ impl Program {
     #[inline]
     pub fn case(&self, step: &Step, key: i64) -> Option<Block> {
         let cases = self.cases(step);
-        cases.binary_search_by_key(&key, |case| case.0).ok().map(|at| cases[at].1)
+        cases.binary_search_by_key(&key, |case| case.key).ok().map(|at| cases[at].block)
     }
 
     /// The case of a switch on operators for a node's tag.
     #[inline]
-    pub fn operator_case(&self, step: &Step, tag: u8) -> Option<Block> {
+    pub fn operator_case(&self, step: &Step, tag: u8) -> Option<&Case> {
         let bit = 1u128.checked_shl(tag.into()).filter(|bit| step.keys & bit != 0)?;
-        Some(self.cases[(step.cases.start + (step.keys & (bit - 1)).count_ones()) as usize].1)
+        self.cases.get((step.cases.start + (step.keys & (bit - 1)).count_ones()) as usize)
     }
 }
 
 /// Compiles rules one by one into a [`Program`].
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Compiler {
     program: Program,
     trie: Trie,
@@ -256,6 +282,11 @@ pub(super) struct Compiler {
 }
 
 impl Compiler {
+    /// A compiler that adds to the scalar rules of `program`.
+    pub fn after(program: Program) -> Self {
+        Self { program, ..Self::default() }
+    }
+
     fn literal(&mut self, kind: LiteralKind, text: &Text) -> LiteralId {
         *self.literals.entry((kind, text.clone())).or_insert_with(|| {
             self.program.literals.push((kind, text.clone()));

@@ -2,9 +2,10 @@
 //!
 //! Each of the three stages is straight-line code over slots, one for each term of the equation.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::Reg;
+use super::{Reg, number};
 use crate::dialect::scalar::Operator;
 use crate::pdl::equation::{Bound, Condition, Equation, TermId, TermKind, TypeBound, TypeVar};
 
@@ -12,7 +13,7 @@ use crate::pdl::equation::{Bound, Condition, Equation, TermId, TermKind, TypeBou
 pub(crate) type Slot = u16;
 
 /// A type, as a match determines it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Ty {
     /// That of a matched class.
     Of(Reg),
@@ -21,7 +22,7 @@ pub(crate) enum Ty {
 }
 
 /// A step on constants. The match is dropped if it has no defined result.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Calculation {
     Read {
         out: Slot,
@@ -61,6 +62,7 @@ pub(crate) enum Calculation {
     },
     Apply {
         out: Slot,
+        #[serde(with = "number")]
         operator: Operator,
         operands: [Slot; 3],
         from: Ty,
@@ -79,33 +81,43 @@ pub(crate) enum Calculation {
     Differ(Ty, Ty),
 }
 
+/// Where to find what is known of a value.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Known {
+    Class(Reg),
+    Slot(Slot),
+}
+
 /// A step on what is known of values.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Probe {
-    Class {
-        out: Slot,
-        class: Reg,
-    },
     Constant {
         slot: Slot,
         ty: Ty,
     },
     Apply {
         out: Slot,
+        #[serde(with = "number")]
         operator: Operator,
-        operands: [Slot; 3],
+        operands: [Known; 3],
         from: Ty,
         to: Ty,
     },
-    /// Whether the `i1` in the slot is known to be true is `proved`.
+    /// Whether the `i1` is known to be true is `proved`.
     Require {
-        slot: Slot,
+        known: Known,
         proved: bool,
+    },
+    /// `a & b == 0`, where each side is inverted if it says so. It is common and hot, and needs
+    /// only known bits.
+    Disjoint {
+        sides: [(Known, bool); 2],
+        ty: Ty,
     },
 }
 
 /// A step on classes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Build {
     Class {
         out: Slot,
@@ -118,6 +130,7 @@ pub(crate) enum Build {
     /// Adds a node, or with `only_find` drops the match unless it is there.
     Node {
         out: Slot,
+        #[serde(with = "number")]
         operator: Operator,
         operands: [Slot; 3],
         ty: Ty,
@@ -126,7 +139,7 @@ pub(crate) enum Build {
 }
 
 /// The compiled conditions and result of one scalar rule.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Recipe {
     pub rule: u32,
     pub calculations: Vec<Calculation>,
@@ -219,27 +232,52 @@ impl Cook<'_> {
         !std::mem::replace(&mut self.done[term][stage as usize], true)
     }
 
-    fn operands(
+    /// What `each` gives for the operands of `term`. The first also fills the places left over.
+    fn operands<T: Copy>(
         &mut self,
         term: TermId,
-        mut each: impl FnMut(&mut Self, TermId) -> Slot,
-    ) -> [Slot; 3] {
-        let rule = self.rule;
-        let mut slots = [rule.operands(term)[0] as Slot; 3];
-        for (slot, &operand) in slots.iter_mut().zip(rule.operands(term)) {
-            *slot = each(self, operand);
-        }
-        slots
+        mut each: impl FnMut(&mut Self, TermId) -> T,
+    ) -> [T; 3] {
+        let operands = self.rule.operands(term);
+        [0, 1, 2].map(|at| each(self, *operands.get(at).unwrap_or(&operands[0])))
     }
 
     fn require(&mut self, term: TermId, value: bool) {
         if self.rule.terms[term].constant {
             let slot = self.calculate(term);
-            self.recipe.calculations.push(Calculation::Require { slot, value });
-        } else {
-            let slot = self.probe(term);
-            self.recipe.probes.push(Probe::Require { slot, proved: value });
+            return self.recipe.calculations.push(Calculation::Require { slot, value });
         }
+        let and = self.other_operand(term, Operator::Eq, 0).filter(|_| value);
+        let step = match and.and_then(|and| self.operands_of(and, Operator::And)) {
+            Some(sides) => {
+                let ty = self.type_of(sides[0]);
+                let sides = sides.map(|side| match self.other_operand(side, Operator::Xor, -1) {
+                    Some(inverted) => (self.probe(inverted), true),
+                    None => (self.probe(side), false),
+                });
+                Probe::Disjoint { sides, ty }
+            }
+            None => Probe::Require { known: self.probe(term), proved: value },
+        };
+        self.recipe.probes.push(step);
+    }
+
+    /// The two operands of a term that applies `wanted` and is not matched.
+    fn operands_of(&self, term: TermId, wanted: Operator) -> Option<[TermId; 2]> {
+        match &self.rule.terms[term].kind {
+            TermKind::Apply { operator, operands, .. }
+                if *operator == wanted && self.bindings.terms[term].is_none() =>
+            {
+                operands[..].try_into().ok()
+            }
+            _ => None,
+        }
+    }
+
+    /// The `x` of a term `wanted(x, literal)`.
+    fn other_operand(&self, term: TermId, wanted: Operator, literal: i128) -> Option<TermId> {
+        let [other, constant] = self.operands_of(term, wanted)?;
+        (self.rule.terms[constant].kind == TermKind::Int(literal)).then_some(other)
     }
 
     fn calculate(&mut self, term: TermId) -> Slot {
@@ -281,26 +319,31 @@ impl Cook<'_> {
         constant
     }
 
-    fn probe(&mut self, term: TermId) -> Slot {
+    fn probe(&mut self, term: TermId) -> Known {
         let (out, rule) = (term as Slot, self.rule);
-        if !self.is_new(term, Stage::Probed) {
-            return out;
+        if let Some(class) = self.bindings.terms[term] {
+            return Known::Class(class);
         }
-        let step = match (self.bindings.terms[term], &rule.terms[term].kind) {
-            (Some(class), _) => Probe::Class { out, class },
-            (None, &TermKind::Apply { operator, ref operands, .. })
-                if !rule.terms[term].constant =>
-            {
-                let (from, to) = (self.type_of(operands[0]), self.type_of(term));
-                Probe::Apply { out, operator, operands: self.operands(term, Self::probe), from, to }
-            }
-            _ => {
-                let (slot, ty) = self.export(term);
-                Probe::Constant { slot, ty }
-            }
-        };
-        self.recipe.probes.push(step);
-        out
+        if self.is_new(term, Stage::Probed) {
+            let step = match rule.terms[term].kind {
+                TermKind::Apply { operator, ref operands, .. } if !rule.terms[term].constant => {
+                    let (from, to) = (self.type_of(operands[0]), self.type_of(term));
+                    Probe::Apply {
+                        out,
+                        operator,
+                        operands: self.operands(term, Self::probe),
+                        from,
+                        to,
+                    }
+                }
+                _ => {
+                    let (slot, ty) = self.export(term);
+                    Probe::Constant { slot, ty }
+                }
+            };
+            self.recipe.probes.push(step);
+        }
+        Known::Slot(out)
     }
 
     fn build(&mut self, term: TermId, only_find: bool) -> Slot {

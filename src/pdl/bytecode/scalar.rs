@@ -67,8 +67,7 @@ impl Compiler {
             false => Entry::Scalar,
         };
         self.trie.insert(entry, &path.edges);
-        // The matcher writes three operands for every node.
-        self.reserve(rule.terms.len().max(usize::from(path.next) + 2), path.queue[at - 1].2);
+        self.reserve(rule.terms.len().max(path.next.into()), path.queue[at - 1].2);
         self.program.recipes.push(recipe::compile(number, rule, &path.bindings, path.next));
     }
 }

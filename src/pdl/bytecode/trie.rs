@@ -3,25 +3,27 @@
 use ahash::AHashMap;
 use smallvec::SmallVec;
 
-use super::{Block, Entry, Instr, Program, Step};
+use super::{Block, Case, Entry, Guard, Instr, Program, Reg, Step, fold_tags};
 
 /// A test, and the key of the case that the path takes; 0 if it is no switch.
 pub(super) type Edge = (Instr, i64);
 
-#[derive(Clone)]
+/// For some registers, the operators of which every path from a fork needs one there.
+type Needs = SmallVec<[(Reg, u64); 2]>;
+
 struct Test {
     instr: Instr,
     /// Keys and the forks that they lead to.
     cases: SmallVec<[(i64, u32); 1]>,
 }
 
-#[derive(Clone)]
 pub(super) struct Trie {
-    /// The tests that are tried at each point. The entries come first.
+    /// The tests that are tried at each point. The entries come first, and parents before children.
     forks: Vec<SmallVec<[u32; 4]>>,
     tests: Vec<Test>,
-    test_at: AHashMap<(u32, Instr), u32>,
-    fork_after: AHashMap<(u32, i64), u32>,
+    /// These two leave out each first test and first case, which are most of them.
+    later_tests: AHashMap<(u32, Instr), u32>,
+    later_cases: AHashMap<(u32, i64), u32>,
 }
 
 impl Default for Trie {
@@ -29,8 +31,8 @@ impl Default for Trie {
         Self {
             forks: vec![SmallVec::new(); Entry::ALL.len()],
             tests: Vec::new(),
-            test_at: AHashMap::default(),
-            fork_after: AHashMap::default(),
+            later_tests: AHashMap::default(),
+            later_cases: AHashMap::default(),
         }
     }
 }
@@ -39,40 +41,95 @@ impl Trie {
     pub fn insert(&mut self, entry: Entry, path: &[Edge]) {
         let mut fork = entry as u32;
         for &(instr, key) in path {
-            let test = *self.test_at.entry((fork, instr)).or_insert_with(|| {
-                self.forks[fork as usize].push(self.tests.len() as u32);
+            let (new_test, new_fork) = (self.tests.len() as u32, self.forks.len() as u32);
+            let test = match self.forks[fork as usize].first() {
+                None => new_test,
+                Some(&first) if self.tests[first as usize].instr == instr => first,
+                Some(_) => *self.later_tests.entry((fork, instr)).or_insert(new_test),
+            };
+            if test == new_test {
+                self.forks[fork as usize].push(test);
                 self.tests.push(Test { instr, cases: SmallVec::new() });
-                self.tests.len() as u32 - 1
-            });
-            fork = *self.fork_after.entry((test, key)).or_insert_with(|| {
-                self.tests[test as usize].cases.push((key, self.forks.len() as u32));
+            }
+            let cases = &mut self.tests[test as usize].cases;
+            fork = match cases.first() {
+                None => new_fork,
+                Some(&(first, fork)) if first == key => fork,
+                Some(_) => *self.later_cases.entry((test, key)).or_insert(new_fork),
+            };
+            if fork == new_fork {
+                cases.push((key, fork));
                 self.forks.push(SmallVec::new());
-                self.forks.len() as u32 - 1
-            });
+            }
         }
     }
 
-    pub fn flatten(&mut self, program: &mut Program) {
-        let mut end = 0;
-        let mut place = |fork: &SmallVec<[u32; 4]>| {
-            end += fork.len() as u32;
-            Block { start: end - fork.len() as u32, end }
-        };
-        let blocks: Vec<Block> = self.forks.iter().map(&mut place).collect();
-        program.entries = Entry::ALL.map(|entry| blocks[entry as usize]);
-        program.steps.reserve_exact(self.tests.len());
-        for &test in self.forks.iter().flatten() {
-            let Test { instr, cases } = &mut self.tests[test as usize];
-            cases.sort_unstable();
-            let start = program.cases.len() as u32;
-            program.cases.extend(cases.iter().map(|&(key, fork)| (key, blocks[fork as usize])));
-            let small = cases.iter().filter(|case| (0..128).contains(&case.0));
-            program.steps.push(Step {
-                instr: *instr,
-                then: blocks[cases[0].1 as usize],
-                cases: start..program.cases.len() as u32,
-                keys: small.fold(0, |keys, case| keys | 1 << case.0),
+    fn needs(&self) -> Vec<Needs> {
+        let mut all = vec![Needs::new(); self.forks.len()];
+        for (at, fork) in self.forks.iter().enumerate().rev() {
+            let paths = fork.iter().map(|&test| &self.tests[test as usize]).flat_map(|test| {
+                test.cases.iter().map(|&(key, next)| {
+                    let mut needs = all[next as usize].clone();
+                    if let Instr::EachNode { class, .. } = test.instr {
+                        needs.push((class, fold_tags(1 << key)));
+                    }
+                    needs
+                })
             });
+            let shared = paths.reduce(|mut needs, other| {
+                needs.retain(|need| {
+                    other
+                        .iter()
+                        .find(|same| same.0 == need.0)
+                        .map(|same| need.1 |= same.1)
+                        .is_some()
+                });
+                needs
+            });
+            all[at] = shared.unwrap_or_default();
+        }
+        all
+    }
+
+    /// Appends the trie to `program`, whose entries keep the steps that they had.
+    pub fn flatten(mut self, program: &mut Program) {
+        let needs = self.needs();
+        let kept =
+            |at: usize| program.entries.get(at).map_or(&[][..], |&block| program.steps(block));
+        let kept: Vec<Vec<Step>> = (0..Entry::ALL.len()).map(|at| kept(at).to_vec()).collect();
+        let mut end = program.steps.len() as u32;
+        let mut blocks = Vec::with_capacity(self.forks.len());
+        for (at, fork) in self.forks.iter().enumerate() {
+            let start = end;
+            end += (kept.get(at).map_or(0, Vec::len) + fork.len()) as u32;
+            blocks.push(Block { start, end });
+        }
+        program.entries = Entry::ALL.map(|entry| blocks[entry as usize]);
+        for (at, fork) in self.forks.iter().enumerate() {
+            program.steps.extend(kept.get(at).into_iter().flatten().cloned());
+            for &test in fork {
+                let Test { instr, cases } = &mut self.tests[test as usize];
+                cases.sort_unstable();
+                let start = program.cases.len() as u32;
+                program.cases.extend(cases.iter().map(|&(key, next)| {
+                    let guard = guard(*instr, &needs[next as usize]);
+                    Case { key, block: blocks[next as usize], guard }
+                }));
+                let small = cases.iter().filter(|case| (0..128).contains(&case.0));
+                program.steps.push(Step {
+                    instr: *instr,
+                    then: blocks[cases[0].1 as usize],
+                    cases: start..program.cases.len() as u32,
+                    keys: small.fold(0, |keys, case| keys | 1 << case.0),
+                });
+            }
         }
     }
+}
+
+/// What can be ruled out before a node is entered: a need of a register that is already bound.
+fn guard(instr: Instr, needs: &Needs) -> Option<Guard> {
+    let Instr::EachNode { out, .. } = instr else { return None };
+    let &(class, tags) = needs.iter().rfind(|need| need.0 < out)?;
+    Some(Guard { class, tags })
 }

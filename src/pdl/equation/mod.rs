@@ -8,10 +8,11 @@ mod draft;
 mod spelled;
 mod vocabulary;
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 pub(super) use self::draft::{Typed, typed_like};
-pub(super) use self::spelled::from_spelled_ops;
+pub(super) use self::spelled::{Meanings, from_spelled_ops};
 pub(super) use self::vocabulary::{from_vocabulary, uses_vocabulary};
 use crate::dialect::scalar::{Family, Flags, Lane, Operator};
 
@@ -90,7 +91,7 @@ pub enum TermKind {
 }
 
 /// How a constant `k` bounds a value `x`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Bound {
     /// `x & k == 0`
     Zeros,
@@ -122,7 +123,7 @@ pub enum Condition {
 }
 
 /// The element types that a type variable ranges over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TypeBound {
     /// Integers and floats.
     Any,

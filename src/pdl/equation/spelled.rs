@@ -1,13 +1,17 @@
 //! Reads a pattern that names dialects' ops as an [`Equation`], if each has a scalar meaning.
 
+use ahash::AHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::draft::Draft;
 use super::{Condition, Equation, TermId, TermKind, TypeBound};
 use crate::dialect::scalar::{self, Family, Flags, Format, Lane, Operand, Operator, Scalar};
-use crate::ir::{Attr, Context, FloatKind, Traits, Type, TypeKind};
+use crate::ir::{Attr, Context, FloatKind, OpName, Traits, Type, TypeKind};
 use crate::pdl::natives::Natives;
 use crate::pdl::pattern::{Call, DefKind, Operation, Pattern, Var};
+
+/// What [`decode`] has found, by its arguments.
+pub(in crate::pdl) type Meanings = AHashMap<(OpName, Attr, usize), Option<(Scalar, Type, Type)>>;
 
 /// The equation of a pattern, and whether it states the pattern's types exactly. It takes `index`
 /// for `i64` and one float format for all, which serves a proof but not a match.
@@ -15,8 +19,10 @@ pub(in crate::pdl) fn from_spelled_ops(
     pattern: &Pattern,
     cx: &Context,
     natives: &Natives,
+    meanings: &mut Meanings,
 ) -> Option<(Equation, bool)> {
     let mut reading = Reading {
+        meanings,
         pattern,
         cx,
         draft: Draft::new(pattern.place),
@@ -52,6 +58,7 @@ pub(in crate::pdl) fn from_spelled_ops(
 struct Reading<'a> {
     pattern: &'a Pattern,
     cx: &'a Context,
+    meanings: &'a mut Meanings,
     draft: Draft,
     /// The term of each definition; for a type, a term that has it.
     terms: Vec<Option<TermId>>,
@@ -143,7 +150,10 @@ impl Reading<'_> {
         let entries =
             op.attributes.iter().map(|(name, value)| Some((name.clone(), self.literal(*value)?)));
         let properties = self.cx.dict(entries.collect::<Option<_>>()?);
-        let (scalar, operand, result) = decode(self.cx, name, properties, op.operands.len())?;
+        let (cx, count) = (self.cx, op.operands.len());
+        let meaning = self.meanings.entry((cx.intern_name(name), properties, count));
+        let (scalar, operand, result) =
+            meaning.or_insert_with(|| decode(cx, name, properties, count)).clone()?;
         let mut operands = SmallVec::<[TermId; 3]>::new();
         for source in &scalar.operands {
             operands.push(match *source {
