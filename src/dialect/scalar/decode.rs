@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
+use super::lane::same_shape;
 use super::properties::{FlagProperty, predicate_key, read_predicate};
 use super::table::{self, Form};
-use super::{Family, Flags, Operator};
+use super::{Family, Flags, Lane, Operator};
 use crate::ir::{Attr, Body, Context, Op, OpName, Type};
 
 /// Where an operand of an operator comes from.
@@ -82,4 +83,32 @@ pub fn decode_parts(
     }
     let understood = cx.entries(attributes).iter().all(|entry| &*entry.0 == key);
     understood.then_some(Scalar { operator, family, flags, operands: row.operands() })
+}
+
+/// For a SPIR-V op that mixes signed and unsigned types, operand types with which it is decoded.
+///
+/// The opcode alone gives the sign, so on the same bits in these types the op computes the same.
+/// `u >> 2` is the common case: GLSL gives the amount a signed type.
+pub fn uniform_operands(
+    cx: &Context,
+    name: OpName,
+    properties: Attr,
+    operands: &[Type],
+    results: &[Type],
+) -> Option<SmallVec<[Type; 3]>> {
+    let &[result] = results else { return None };
+    if Family::of_op(cx.name(name)) != Some(Family::Spirv)
+        || decode_op(cx, name, properties, operands, results).is_some()
+    {
+        return None;
+    }
+    let same_bits = |a, b| {
+        matches!(Lane::of(cx, a), lane @ Lane::Int(_) if lane == Lane::of(cx, b))
+            && same_shape(cx, a, b)
+    };
+    [result, *operands.first()?].into_iter().find_map(|model| {
+        let types: SmallVec<_> =
+            operands.iter().map(|&ty| if same_bits(ty, model) { model } else { ty }).collect();
+        decode_op(cx, name, properties, &types, results).map(|_| types)
+    })
 }

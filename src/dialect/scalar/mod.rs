@@ -26,7 +26,7 @@ pub use concrete::{Concrete, evaluate, fold, is_safe};
 pub use constant::{
     Constant, constant_attr, constant_of_attr, decode_constant, decode_constant_op, spell_constant,
 };
-pub use decode::{Operand, Scalar, decode, decode_op, decode_parts};
+pub use decode::{Operand, Scalar, decode, decode_op, decode_parts, uniform_operands};
 pub use float::{Format, float_from_f64, float_to_f64};
 pub use lane::Lane;
 pub use operator::{Family, Flags, Operator};

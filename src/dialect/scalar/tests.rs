@@ -310,6 +310,23 @@ fn spirv_gets_only_ops_that_any_module_may_have() {
 }
 
 #[test]
+fn spirv_operands_of_mixed_signedness_have_a_uniform_form() {
+    let cx = &Context::new(Dialects::default());
+    let (unsigned, long, signed) = (sample_types(cx)[1], sample_types(cx)[2], sample_types(cx)[3]);
+    let uniform = |name, operands: [Type; 2], result| {
+        uniform_operands(cx, cx.intern_name(name), crate::ir::Attr::EMPTY, &operands, &[result])
+            .map(|types| types.to_vec())
+    };
+    assert_eq!(
+        uniform("spirv.ShiftRightLogical", [unsigned, signed], unsigned),
+        Some(vec![unsigned; 2])
+    );
+    assert_eq!(uniform("spirv.ULessThan", [signed, unsigned], Type::I1), Some(vec![signed; 2]));
+    assert_eq!(uniform("spirv.ShiftLeftLogical", [long, signed], long), None);
+    assert_eq!(uniform("spirv.IAdd", [signed, signed], signed), None);
+}
+
+#[test]
 fn a_comparison_puts_its_constant_on_the_right() {
     let cx = &Context::new(Dialects::default());
     let operands = [Some(&Bits::one(32)), None];

@@ -212,12 +212,28 @@ impl Circuit {
             (Kind::And, &[a, b]) if self.negated(b) == Some(a) => Wire::FALSE,
             (Kind::Not, &[a]) => self.negated(a)?,
             (Kind::Resize { .. }, &[a]) if self.width(&a) == width => a,
+            (&Kind::Binary(primitive), &[a, b]) => self.by_power_of_two(primitive, a, b)?,
             (Kind::Compare(relation), &[a, b]) if a == b => self.truth(*relation == Relation::Eq),
             (Kind::Compare(Relation::Eq), &[a, b]) => {
                 self.compare_choice(a, b).or_else(|| self.compare_choice(b, a))?
             }
             _ => return None,
         })
+    }
+
+    /// A product or an unsigned division with a constant power of two, as a shift or a mask.
+    fn by_power_of_two(&self, primitive: Primitive, a: Wire, b: Wire) -> Option<Wire> {
+        let (a, b) =
+            if primitive == Primitive::Mul && self.value(a).is_some() { (b, a) } else { (a, b) };
+        let power = self.value(b).filter(Bits::is_power_of_two)?;
+        let exponent = Bits::from_u64(power.width(), power.trailing_zeros().into());
+        let (primitive, constant) = match primitive {
+            Primitive::Mul => (Primitive::Shl, exponent),
+            Primitive::DivU => (Primitive::ShrU, exponent),
+            Primitive::RemU => (Primitive::And, power.sub(&Bits::one(power.width()))),
+            _ => return None,
+        };
+        Some(self.binary(primitive, &a, &self.constant(&constant)))
     }
 
     fn negated(&self, truth: Wire) -> Option<Wire> {

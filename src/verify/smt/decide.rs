@@ -40,7 +40,7 @@ enum Method {
 const SCHEDULE: [(Method, u64); 9] = [
     (Method::Coarse, 200),
     (Method::Rounded, 20),
-    (Method::Exact, 100),
+    (Method::Exact, 200),
     (Method::Integers, 100),
     (Method::Cases, 2),
     (Method::Coarse, 10),
@@ -145,18 +145,17 @@ impl<'a, 'stop> Decider<'a, 'stop> {
         budget: Budget,
     ) -> Result<Answer<Model>, Error> {
         let &Question { circuit, goal, .. } = question;
-        let Some((word, values)) = telling_values(circuit, gates) else {
+        let Some(Cases { word, values, covered }) = telling_values(circuit, gates) else {
             return Ok(Answer::Unknown);
         };
-        let mut decider = Decider::new(self.solver, budget);
-        let mut rest = goal;
-        let mut goals = Vec::new();
+        let given =
+            |old: Wire, new: Wire| circuit.substitute(goal, &|wire| (wire == old).then_some(new));
+        let mut goals = vec![circuit.and(circuit.not(covered), given(covered, Wire::FALSE))];
         for value in values.iter().map(|value| circuit.constant(value)) {
-            let fixed = circuit.substitute(goal, &|wire| (wire == word).then_some(value));
-            goals.push(circuit.and(circuit.equal(word, value), fixed));
-            rest = circuit.and(rest, circuit.not(circuit.equal(word, value)));
+            goals.push(circuit.and(circuit.equal(word, value), given(word, value)));
         }
-        for goal in goals.into_iter().chain([rest]) {
+        let mut decider = Decider::new(self.solver, budget);
+        for goal in goals {
             let answer = decider.schedule(&Question { goal, is_case: true, ..*question })?;
             if answer != Answer::No {
                 return Ok(answer);
@@ -185,21 +184,43 @@ fn reads_sign(gate: &Gate) -> bool {
     )
 }
 
-/// A word whose bits are counted, with the powers of two; or else a shift's amount, with those in range.
-fn telling_values(circuit: &Circuit, gates: &[Gate]) -> Option<(Wire, Vec<Bits>)> {
-    use Primitive::{Shl, ShrS, ShrU};
+/// Values of a word at which a question gets much simpler.
+struct Cases {
+    word: Wire,
+    values: Vec<Bits>,
+    /// Whether the word has one of them.
+    covered: Wire,
+}
+
+/// The powers of two, for a shifted divisor or a word whose bits are counted; or else the amounts in
+/// range, for a shift.
+fn telling_values(circuit: &Circuit, gates: &[Gate]) -> Option<Cases> {
+    use Primitive::{DivS, DivU, RemS, RemU, Shl, ShrS, ShrU};
+    let powers = |width| (0..width).map(|at| Bits::one(width).shl(at)).collect::<Vec<_>>();
+    let by_shifted = |gate: &&Gate| {
+        matches!(gate.kind, Kind::Binary(DivS | DivU | RemS | RemU))
+            && circuit.gate(gate.operands[1]).kind == Kind::Binary(Shl)
+    };
+    if let Some(division) = gates.iter().find(by_shifted) {
+        let (word, values) = (division.operands[1], powers(division.width));
+        let tests = values.iter().map(|value| circuit.equal(word, circuit.constant(value)));
+        let covered = tests.fold(Wire::FALSE, |any, test| circuit.or(any, test));
+        return Some(Cases { word, values, covered });
+    }
     if let Some(count) = gates.iter().find(|gate| gate.kind == Kind::Count(Counting::Ones)) {
-        return Some((
-            count.operands[0],
-            (0..count.width).map(|at| Bits::one(count.width).shl(at)).collect(),
-        ));
+        let (word, width) = (count.operands[0], count.width);
+        let covered = circuit.equal(circuit.count(Counting::Ones, &word), circuit.number(width, 1));
+        return Some(Cases { word, values: powers(width), covered });
     }
     let shift = gates.iter().find(|gate| {
         matches!(gate.kind, Kind::Binary(Shl | ShrS | ShrU))
             && circuit.value(gate.operands[1]).is_none()
     })?;
-    Some((
-        shift.operands[1],
-        (0..shift.width).map(|at| Bits::from_u64(shift.width, at.into())).collect(),
-    ))
+    let (word, width) = (shift.operands[1], shift.width);
+    let covered = circuit.compare(Relation::LtU, &word, &circuit.number(width, width.into()));
+    Some(Cases {
+        word,
+        values: (0..width).map(|at| Bits::from_u64(width, at.into())).collect(),
+        covered,
+    })
 }

@@ -113,7 +113,8 @@ impl<'a> Solver<'a> {
             reply if reply == "unknown" || out_of_steps(reply) => Answer::Unknown,
             reply => return Err(Error::new(format!("unexpected answer from `z3`: {reply}"))),
         };
-        self.exchange("(pop)")?;
+        // Not waiting for it saves a round trip.
+        _ = self.input.write_all(b"(pop)\n");
         Ok(answer)
     }
 

@@ -5,7 +5,7 @@ use super::world::{Data, Encoded, World};
 use crate::dialect::scalar::meaning::{self, Operation};
 use crate::dialect::scalar::{self, Algebra, Constant, Flags, Lane, Operand, Operator, Scalar};
 use crate::dialect::{Role, Signature};
-use crate::ir::{Attr, Traits, TypeKind};
+use crate::ir::{Traits, TypeKind};
 use crate::verify::smt::circuit::Wire;
 use crate::verify::smt::value::{self, Computed};
 
@@ -112,14 +112,10 @@ impl Run<'_> {
     fn scalar(&mut self, op: &Signature, inputs: &[Data]) -> Option<Data> {
         let (world, circuit) = (self.world, &self.world.circuit);
         let &[ty] = op.results else { return None };
-        let decoded = scalar::decode_parts(
-            op.cx,
-            op.cx.name(op.name),
-            op.properties,
-            Attr::EMPTY,
-            op.operands,
-            ty,
-        );
+        let uniform =
+            scalar::uniform_operands(op.cx, op.name, op.properties, op.operands, op.results);
+        let types = uniform.as_deref().unwrap_or(op.operands);
+        let decoded = scalar::decode_op(op.cx, op.name, op.properties, types, op.results);
         let Scalar { operator, family, flags, operands } =
             decoded.filter(|scalar| !scalar.flags.intersects(PERMISSIVE))?;
         let Some(count) = World::lane_count(op.cx, ty) else {
