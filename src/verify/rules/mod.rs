@@ -52,7 +52,8 @@ pub fn test(rules: &Rules) -> Result<(), Error> {
         };
         Some(rule.diagnostic(Severity::Error, &format!("rule {} {problem}", rule.name())))
     };
-    let complaints: Vec<_> = rules.all().par_iter().filter_map(complaint).collect();
+    let complaints: Vec<_> =
+        rules.with_one_way(&refutes_reverse).all().par_iter().filter_map(complaint).collect();
     complaints.into_iter().map(Error::from).reduce(Error::and).map_or(Ok(()), Err)
 }
 
@@ -75,6 +76,7 @@ pub fn prove_each(
     budget: Budget,
     mut report: impl FnMut(&Rule, Verdict),
 ) -> Result<(), Error> {
+    let rules = rules.with_one_way(&refutes_reverse);
     let rules = rules.all();
     let (next, failed) = (&AtomicUsize::new(0), &AtomicBool::new(false));
     let work = |sender: mpsc::Sender<(usize, Verdict)>| {
