@@ -1,0 +1,184 @@
+//! Checks whether one module refines another, function by function.
+//!
+//! Each function that code outside the module can call is first run in both modules, in the same
+//! made-up worlds. If no run tells them apart, the solver is asked for a proof, which it can give
+//! for functions without loops. A function that was only run is reported as tested.
+//!
+//! ```
+//! use satura::Module;
+//! use satura::verify::equiv::{Checker, Verdict};
+//!
+//! let half = |op: &str, by: u8| {
+//!     Module::parse(&format!(
+//!         "func.func @half(%a: i8) -> i8 {{
+//!            %by = arith.constant {by} : i8
+//!            %half = {op} %a, %by : i8
+//!            return %half : i8
+//!          }}"
+//!     ))
+//! };
+//! let checker = Checker::new().solver(None);
+//! let findings = checker.check(&half("arith.divsi", 2)?, &half("arith.shrsi", 1)?)?;
+//! assert!(matches!(findings[0].verdict, Verdict::Counterexample(_)));
+//! # Ok::<(), satura::Error>(())
+//! ```
+
+mod proof;
+mod runs;
+mod verdict;
+
+use ahash::AHashMap;
+use rayon::prelude::*;
+
+use self::proof::Prover;
+use self::runs::{Pair, Runs};
+pub use self::verdict::{Counterexample, Finding, Verdict};
+use super::run::{Program, Seed};
+use super::smt::Budget;
+use crate::dialect::symbols;
+use crate::ir::symbols::SymbolId;
+use crate::ir::verify::verify;
+use crate::ir::{Diagnostic, Error, Module, Severity};
+
+/// How thoroughly to compare two modules.
+#[derive(Clone, Copy, Debug)]
+pub struct Checker {
+    solver: Option<Budget>,
+    runs: usize,
+    fuel: u64,
+    seed: Seed,
+}
+
+/// Whether each function of `second` refines that of `first`, with the default settings.
+///
+/// # Errors
+/// If a module is not valid.
+pub fn equiv(first: &Module, second: &Module) -> Result<Vec<Finding>, Error> {
+    Checker::new().check(first, second)
+}
+
+/// Checks an optimized module against its input. Returns a warning for each function that may
+/// differ, and how the others were checked.
+///
+/// # Errors
+/// If the output is not valid, or a function of it does not refine the input's.
+pub fn validate(input: &Module, output: &Module) -> Result<(Vec<Diagnostic>, Vec<Finding>), Error> {
+    let findings = equiv(input, output)?;
+    let (mut faults, mut warnings) = (Vec::new(), Vec::new());
+    for Finding { function, offset, verdict } in &findings {
+        match verdict {
+            Verdict::Counterexample(_) | Verdict::Mismatch(_) => {
+                faults.push((*offset, format!("the optimized {function} is wrong: {verdict}")));
+            }
+            Verdict::Suspect(..) => {
+                let message = format!("the optimized {function} may be wrong: {verdict}");
+                warnings.push(input.source.diagnostic(
+                    Severity::Warning,
+                    *offset as usize,
+                    message,
+                ));
+            }
+            _ => {}
+        }
+    }
+    input.source.check(faults).map(|()| (warnings, findings))
+}
+
+impl Default for Checker {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Checker {
+    /// How many times each function is run, by default.
+    pub const RUNS: usize = 256;
+    /// About how many ops one run may take, by default.
+    pub const FUEL: u64 = 50_000;
+
+    /// A checker that also asks the `z3` on `PATH`, if there is one.
+    pub fn new() -> Self {
+        Self { solver: Some(Budget::default()), runs: Self::RUNS, fuel: Self::FUEL, seed: Seed(0) }
+    }
+
+    /// Sets the solver's budget for each question. Without one, functions are only run.
+    #[must_use]
+    pub fn solver(self, solver: Option<Budget>) -> Self {
+        Self { solver, ..self }
+    }
+
+    /// Sets how many times each function is run.
+    #[must_use]
+    pub fn runs(self, runs: usize) -> Self {
+        Self { runs, ..self }
+    }
+
+    /// Sets about how many ops one run may take.
+    #[must_use]
+    pub fn fuel(self, fuel: u64) -> Self {
+        Self { fuel, ..self }
+    }
+
+    /// Sets the seed from which the runs are made up.
+    #[must_use]
+    pub fn seed(self, seed: Seed) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// A finding for each function of `first` that code outside it can call, in order. Functions are
+    /// checked in parallel on the current `rayon` pool, and the findings do not depend on it.
+    ///
+    /// # Errors
+    /// If a module is not valid.
+    pub fn check(&self, first: &Module, second: &Module) -> Result<Vec<Finding>, Error> {
+        verify(first)?;
+        verify(second)?;
+        let (first, second) = (&Program::new(first), &Program::new(second));
+        let functions = match_functions(first, second);
+        let keeps_state = first.symbols.symbols().any(|(id, _)| {
+            let variable = symbols::variable(first.cx(), first.op_of(id));
+            !first.is_visible(id) && variable.is_some_and(|variable| !variable.is_read_only)
+        });
+        let pairs = functions.iter().filter_map(|(_, pair)| pair.as_ref().ok().copied());
+        let preludes: Vec<Pair> = pairs.filter(|_| keeps_state).collect();
+        let runs = Runs { programs: [first, second], preludes: &preludes, fuel: self.fuel };
+        let prover = self.solver.map(|budget| Prover::new(&runs, budget));
+        let check = |(function, pair): (SymbolId, Result<Pair, Verdict>)| {
+            let name = format!("@{}", first.path(function).join("::@"));
+            let verdict = pair.map_or_else(std::convert::identity, |pair| {
+                let tested = runs.test(pair, self.seed.with_text(&name), self.runs);
+                match (&prover, tested) {
+                    (_, wrong @ Verdict::Counterexample(_)) => wrong,
+                    (Some(prover), tested) => prover.prove(pair, self.seed).unwrap_or(tested),
+                    (None, tested) => tested,
+                }
+            });
+            Finding { function: name, offset: first.op_of(function).location.offset, verdict }
+        };
+        Ok(functions.into_par_iter().map(check).collect())
+    }
+}
+
+/// The functions of `first` that can be called from outside, each with its match or why it has none.
+fn match_functions(first: &Program, second: &Program) -> Vec<(SymbolId, Result<Pair, Verdict>)> {
+    let by_path: AHashMap<Vec<&str>, SymbolId> =
+        second.functions().map(|function| (second.path(function), function)).collect();
+    let signature = |program: &Program, function| {
+        let cx = program.cx();
+        program.op_of(function).attr(cx, "function_type").map(|ty| cx.show_attr(ty))
+    };
+    let matched = |function| {
+        let mismatch = |what: &str| Err(Verdict::Mismatch(format!("the second {what}")));
+        let pair = match by_path.get(&first.path(function)) {
+            None if first.is_discardable(function) => return None,
+            None => mismatch("does not define it"),
+            Some(&other) if !second.is_visible(other) => mismatch("hides it"),
+            Some(&other) if signature(first, function) != signature(second, other) => {
+                mismatch("gives it another type")
+            }
+            Some(&other) => Ok([function, other]),
+        };
+        Some((function, pair))
+    };
+    first.functions().filter(|&function| first.is_visible(function)).filter_map(matched).collect()
+}
