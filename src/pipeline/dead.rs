@@ -3,14 +3,13 @@
 use ahash::AHashMap;
 use fixedbitset::FixedBitSet;
 
-use super::program::{Symbols, op_at};
-use crate::dialect::symbols::comdat;
+use super::program::Symbols;
 use crate::ir::symbols::{SymbolId, SymbolUses};
 use crate::ir::{Entity, Module};
 
 /// Erases the dead symbols and returns how many there were. `uses` loses the uses in them.
 pub(super) fn erase(module: &mut Module, symbols: &mut Symbols, uses: &mut SymbolUses) -> usize {
-    let live = live(module, symbols, uses);
+    let live = live(symbols, uses);
     let all = symbols.tables.symbols().map(|entry| entry.0);
     let dead: Vec<SymbolId> = all.filter(|symbol| !live.contains(symbol.index())).collect();
     if !dead.is_empty() {
@@ -20,17 +19,17 @@ pub(super) fn erase(module: &mut Module, symbols: &mut Symbols, uses: &mut Symbo
     dead.len()
 }
 
-fn live(module: &Module, symbols: &Symbols, uses: &SymbolUses) -> FixedBitSet {
+fn live(symbols: &Symbols, uses: &SymbolUses) -> FixedBitSet {
     // Each pair says that if the first is live, so is the second. None is always live.
     let mut edges: Vec<(Option<SymbolId>, SymbolId)> =
         uses.all().iter().map(|found| (found.owner, found.symbol)).collect();
     let mut comdats = AHashMap::new();
     for (id, symbol) in symbols.tables.symbols() {
-        if !symbols.linkages[id].is_discardable {
+        if !symbols.declared[id].linkage.is_discardable {
             edges.push((symbol.scope.owner, id));
         }
         edges.extend(symbol.scope.owner.map(|owner| (Some(id), owner)));
-        if let Some(group) = comdat(&module.context, op_at(module, symbol.op)) {
+        if let Some(group) = symbols.declared[id].comdat {
             let first = *comdats.entry((symbol.scope.table, group)).or_insert(id);
             edges.extend([(Some(first), id), (Some(id), first)]);
         }

@@ -7,9 +7,7 @@ use ahash::RandomState;
 use smallvec::SmallVec;
 
 use crate::dialect::symbols::NAMING;
-use crate::ir::{
-    Attr, AttrKind, Body, Context, Definition, Entity, Op, OpId, RegionId, Traits, Value,
-};
+use crate::ir::{Attr, Body, Context, Definition, Entity, Op, OpId, RegionId, Traits, Value};
 
 const NONE: u32 = u32::MAX;
 
@@ -25,7 +23,8 @@ pub(super) fn spell(
     words.push(function.name.0);
     for dict in [function.properties, function.attributes] {
         let kept = cx.entries(dict).iter().filter(|entry| !NAMING.contains(&&*entry.0));
-        words.push(cx.dict(kept.cloned().collect()).0);
+        kept.for_each(|(name, value)| spell_entry(name, &[value.0], words));
+        words.push(0);
     }
     let mut speller = Speller {
         cx,
@@ -44,6 +43,12 @@ pub(super) fn spell(
     ops.iter()
         .filter(|&&op| !floats(cx, &body[op]))
         .for_each(|&op| speller.spell_pinned(&body[op]));
+}
+
+fn spell_entry(name: &str, value: &[u32], words: &mut Vec<u32>) {
+    words.extend([name.len() as u32 + 1, value.len() as u32]);
+    let pack = |bytes: &[u8]| bytes.iter().fold(0, |word, &byte| word << 8 | u32::from(byte));
+    words.extend(name.as_bytes().chunks(4).map(pack).chain(value.iter().copied()));
 }
 
 /// Whether it does not matter where an op stands.
@@ -150,19 +155,15 @@ impl Speller<'_> {
         let operands = self.operands(op);
         self.words.extend(operands.iter().map(|value| self.numbers[value.index()]));
         self.words.extend(op.results().map(|value| self.body.type_of(value).0));
-        let is_call = cx.facts(op.name).traits.contains(Traits::CALL);
-        let entries = if is_call { cx.entries(op.properties) } else { &[] };
-        let callee = entries.iter().find_map(|(name, value)| {
-            let words =
-                matches!(cx.attr(*value), AttrKind::SymbolRef(_)).then(|| (self.callee)(*value));
-            Some((name, words??))
-        });
-        match callee {
-            Some((name, words)) => {
-                let others = cx.with_entry(op.properties, name, Some(Attr::UNIT));
-                self.words.extend([NONE, others.0].into_iter().chain(words));
-            }
-            None => self.words.push(op.properties.0),
+        if !cx.facts(op.name).traits.contains(Traits::CALL) {
+            return self.words.push(op.properties.0);
         }
+        for (name, value) in cx.entries(op.properties) {
+            match (self.callee)(*value) {
+                Some(callee) => spell_entry(name, &callee, self.words),
+                None => spell_entry(name, &[value.0], self.words),
+            }
+        }
+        self.words.push(0);
     }
 }

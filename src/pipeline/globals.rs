@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use ahash::{AHashMap, AHashSet};
 
-use super::program::{Symbols, op_at};
+use super::program::Symbols;
 use crate::dialect::Role;
 use crate::dialect::symbols::{self, Contents, Definitive};
 use crate::ir::symbols::parallel::map_bodies;
@@ -43,13 +43,12 @@ impl Globals {
             self.0.push(None);
         }
         let (mut constants, mut suspects) = (Vec::new(), Vec::new());
-        for (id, symbol) in symbols.tables.symbols() {
-            let declared = symbols::variable(&module.context, op_at(module, symbol.op));
-            let Some(declared) = declared else { continue };
+        for (id, _) in symbols.tables.symbols() {
+            let Some(declared) = symbols.declared[id].variable else { continue };
             if self.0[id].get_or_insert_default().is_constant {
                 continue;
             }
-            let linkage = symbols.linkages[id];
+            let linkage = symbols.declared[id].linkage;
             if declared.is_read_only {
                 constants.push(id);
             } else if declared.is_plain && linkage.is_local {
@@ -58,7 +57,7 @@ impl Globals {
         }
         constants.extend(never_written(module, symbols, uses, suspects));
         for &id in &constants {
-            let is_final = symbols.linkages[id].definitive >= Definitive::Equivalent;
+            let is_final = symbols.declared[id].linkage.definitive >= Definitive::Equivalent;
             let contents = is_final.then(OnceLock::new);
             self.0[id] = Some(Box::new(Variable { is_constant: true, contents }));
         }

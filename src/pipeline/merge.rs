@@ -11,12 +11,12 @@ use ahash::AHashMap;
 
 use super::engine::Surroundings;
 use super::fingerprint;
-use super::program::{CallGraph, UnitId, op_at};
+use super::program::{CallGraph, Symbols, UnitId, op_at};
 use super::schedule::Finished;
 use crate::dialect::Role;
 use crate::dialect::symbols::role_of;
 use crate::ir::symbols::{SymbolId, TableId};
-use crate::ir::{Attr, AttrKind, Body, Entity, Module, OpId};
+use crate::ir::{AttrKind, Body, Entity, OpId, Type};
 
 /// Equal functions have equal classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,6 +28,7 @@ pub(super) struct Class {
 }
 
 /// The spellings that have been seen.
+#[derive(Default)]
 pub(super) struct Classes {
     /// Whether another function has the type of each unit's, and one of them may go.
     has_rival: Vec<bool>,
@@ -35,10 +36,11 @@ pub(super) struct Classes {
 }
 
 impl Classes {
-    pub fn new(module: &Module, graph: &CallGraph) -> Self {
-        let kind = |id: UnitId| -> Option<(TableId, Attr)> {
+    /// Prepares for a pass over `graph`.
+    pub fn find_rivals(&mut self, symbols: &Symbols, graph: &CallGraph) {
+        let kind = |id: UnitId| -> Option<(TableId, Option<Type>)> {
             let unit = Some(&graph.units[id]).filter(|unit| unit.is_only_called)?;
-            Some((unit.table, op_at(module, unit.holder).attr(&module.context, "function_type")?))
+            Some((unit.table, symbols.tables.symbol(unit.function?).function_type))
         };
         let mut kinds: AHashMap<_, (usize, bool)> = AHashMap::new();
         for (kind, unit) in graph.units.iter().filter_map(|(id, unit)| Some((kind(id)?, unit))) {
@@ -46,20 +48,22 @@ impl Classes {
             (*count, *any_removable) = (*count + 1, *any_removable || unit.is_removable);
         }
         let has_rival = |id| kind(id).is_some_and(|kind| matches!(kinds[&kind], (2.., true)));
-        Self { has_rival: graph.units.keys().map(has_rival).collect(), groups: Mutex::default() }
+        self.has_rival = graph.units.keys().map(has_rival).collect();
     }
 
-    /// The group of a finished component, unless it can be equal to no other.
+    /// Whether the component of `members` may be equal to another.
+    pub fn has_rivals(&self, members: &[UnitId]) -> bool {
+        members.iter().all(|id| self.has_rival[id.index()])
+    }
+
+    /// The group of a finished component.
     pub fn group_of(
         &self,
         members: &[UnitId],
         bodies: &[(Surroundings, impl Deref<Target = Body>)],
         class: &dyn Fn(UnitId) -> Option<Class>,
-    ) -> Option<u32> {
-        if !members.iter().all(|id| self.has_rival[id.index()]) {
-            return None;
-        }
-        let mut words = Vec::new();
+    ) -> u32 {
+        let mut words = Vec::with_capacity(bodies.iter().map(|body| 12 * body.1.op_count()).sum());
         for (around, body) in bodies {
             let callee = |reference| {
                 let callee = around.callee_unit(reference)?;
@@ -75,7 +79,7 @@ impl Classes {
         }
         let mut groups = self.groups.lock().unwrap_or_else(PoisonError::into_inner);
         let next = groups.len() as u32;
-        Some(*groups.entry(words.into()).or_insert(next))
+        *groups.entry(words.into()).or_insert(next)
     }
 }
 

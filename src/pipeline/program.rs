@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
-use crate::dialect::symbols::{self, Definitive, Linkage, Linking, inlining};
-use crate::dialect::{Role, Target};
-use crate::ir::symbols::{OpRef, SymbolId, SymbolTables, SymbolUse, SymbolUses, TableId};
-use crate::ir::{BodyId, Entity, Module, Op, Regions, Table, Traits, entity};
+use crate::dialect::Target;
+use crate::dialect::symbols::{self, Definitive, Linkage, Linking, Variable, inlining};
+
+use crate::ir::symbols::{OpRef, SymbolId, SymbolTables, SymbolUse, SymbolUses, TableId, UseKind};
+use crate::ir::{Attr, BodyId, Entity, Module, Op, Regions, Table, Traits, entity};
 
 entity! {
     /// A unit of a program.
@@ -16,7 +17,29 @@ entity! {
 pub(super) struct Symbols {
     pub tables: SymbolTables,
     pub targets: Table<TableId, Target>,
-    pub linkages: Table<SymbolId, Linkage>,
+    pub declared: Table<SymbolId, Declared>,
+    pub kinds: Table<BodyId, BodyKind>,
+}
+
+/// What the op of a symbol says of it.
+#[derive(Clone, Copy)]
+pub(super) struct Declared {
+    pub linkage: Linkage,
+    pub comdat: Option<Attr>,
+    pub variable: Option<Variable>,
+    returns_twice: bool,
+    stays_apart: bool,
+}
+
+/// How a body is optimized.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BodyKind {
+    /// Not at all: it is empty, or must keep its form.
+    Fixed,
+    /// As a [`Unit`].
+    Unit { function: Option<SymbolId> },
+    /// After all units, since it is a table or holds symbols or other bodies.
+    Container,
 }
 
 impl Symbols {
@@ -34,16 +57,45 @@ impl Symbols {
                 Linking::of(cx, op, members(module, at))
             }));
         }
-        let mut linkages = Table::filled(tables.symbol_count(), Linkage::OPAQUE);
-        for (id, symbol) in tables.symbols() {
-            let table = symbol.scope.table;
+        let mut declared = Table::with_capacity(tables.symbol_count());
+        for (_, symbol) in tables.symbols() {
+            let (table, op) = (symbol.scope.table, op_at(module, symbol.op));
             let is_whole_file = symbol.inner.is_some() && is_alone(module, symbol.op);
-            if !tables.table(table).is_uncertain && !is_whole_file {
-                linkages[id] =
-                    linkings[table].linkage(cx, op_at(module, symbol.op), symbol.visibility);
-            }
+            declared.push(Declared {
+                linkage: match is_whole_file || tables.table(table).is_uncertain {
+                    true => Linkage::OPAQUE,
+                    false => linkings[table].linkage(cx, op, symbol.visibility),
+                },
+                comdat: symbols::comdat(cx, op),
+                variable: symbols::variable(cx, op),
+                returns_twice: inlining::returns_twice(cx, op),
+                stays_apart: symbols::must_stay_apart(cx, &targets[table], op),
+            });
         }
-        Self { tables, targets, linkages }
+        let kinds = Table::filled(module.bodies.len(), BodyKind::Fixed);
+        let mut symbols = Self { tables, targets, declared, kinds };
+        for (body, holder) in symbols.tables.bodies() {
+            symbols.kinds[body] =
+                holder.map_or(BodyKind::Container, |at| symbols.kind(module, body, at));
+        }
+        symbols
+    }
+
+    fn kind(&self, module: &Module, id: BodyId, holder: OpRef) -> BodyKind {
+        let (cx, body, op) = (&*module.context, &module.bodies[id], op_at(module, holder));
+        let traits = cx.facts(op.name).traits;
+        if body.block_count() == 0 || symbols::is_initializer(cx, op) {
+            return BodyKind::Fixed;
+        }
+        if traits.contains(Traits::SYMBOL_TABLE) || self.tables.is_container(id) {
+            return BodyKind::Container;
+        }
+        let function = self.tables.scope_of(id).and_then(|scope| scope.owner).filter(|&owner| {
+            self.tables.symbol(owner).op == holder
+                && traits.contains(Traits::FUNCTION)
+                && self.declared[owner].linkage.definitive == Definitive::Exact
+        });
+        BodyKind::Unit { function }
     }
 }
 
@@ -99,23 +151,26 @@ pub(super) struct CallGraph {
 }
 
 impl CallGraph {
-    pub fn new(module: &Module, symbols: &Symbols, uses: &SymbolUses) -> Self {
+    pub fn new(symbols: &Symbols, uses: &SymbolUses) -> Self {
         let mut graph = Self {
             units: Table::default(),
             components: Vec::new(),
             by_symbol: vec![None; symbols.tables.symbol_count()],
-            by_body: vec![None; module.bodies.len()],
+            by_body: vec![None; symbols.kinds.len()],
         };
         for (body, holder) in symbols.tables.bodies() {
-            holder.into_iter().for_each(|holder| graph.add_unit(module, symbols, body, holder));
+            if let (BodyKind::Unit { function }, Some(holder), Some(scope)) =
+                (symbols.kinds[body], holder, symbols.tables.scope_of(body))
+            {
+                graph.add_unit(body, holder, scope.table, function);
+            }
         }
-        for (symbol, data) in symbols.tables.symbols() {
-            let op = op_at(module, data.op);
+        for (symbol, _) in symbols.tables.symbols() {
             let uses = uses.of(symbol);
             if let Some(callee) = graph.function(symbol) {
-                graph.add_calls(module, symbols, callee, uses);
+                graph.add_calls(symbol, &symbols.declared[symbol], callee, uses);
             }
-            if inlining::returns_twice(&module.context, op) {
+            if symbols.declared[symbol].returns_twice {
                 for user in uses.iter().filter_map(|found| graph.by_body[found.user.body.index()]) {
                     graph.units[user].saves_its_frame = true;
                 }
@@ -134,25 +189,11 @@ impl CallGraph {
         self.by_symbol[symbol.index()]
     }
 
-    fn add_unit(&mut self, module: &Module, symbols: &Symbols, id: BodyId, holder: OpRef) {
-        let (cx, tables, body) = (&*module.context, &symbols.tables, &module.bodies[id]);
-        let op = op_at(module, holder);
-        let Some(scope) = tables.scope_of(id) else { return };
-        let is_empty = body.roots.iter().all(|&region| body[region].blocks.is_empty());
-        let traits = cx.facts(op.name).traits;
-        let is_table = traits.contains(Traits::SYMBOL_TABLE);
-        if is_empty || is_table || tables.is_container(id) || symbols::is_initializer(cx, op) {
-            return;
-        }
-        let function = scope.owner.filter(|&owner| {
-            tables.symbol(owner).op == holder
-                && traits.contains(Traits::FUNCTION)
-                && symbols.linkages[owner].definitive == Definitive::Exact
-        });
+    fn add_unit(&mut self, id: BodyId, holder: OpRef, table: TableId, function: Option<SymbolId>) {
         let unit = self.units.push(Unit {
             body: id,
             holder,
-            table: scope.table,
+            table,
             function,
             callees: SmallVec::new(),
             sites: 0,
@@ -168,38 +209,29 @@ impl CallGraph {
 
     fn add_calls(
         &mut self,
-        module: &Module,
-        symbols: &Symbols,
+        symbol: SymbolId,
+        declared: &Declared,
         callee: UnitId,
         uses: &[SymbolUse],
     ) {
-        let cx = &*module.context;
-        let Unit { holder, table, function: Some(symbol), .. } = self.units[callee] else { return };
-        let function = op_at(module, holder);
-        let mut callers = SmallVec::<[UnitId; 8]>::new();
-        let mut is_only_called = true;
-        for in_one_op in uses.chunk_by(|a, b| a.user == b.user) {
-            let found = in_one_op[0];
-            let (body, op) = (&module.bodies[found.user.body], op_at(module, found.user));
-            let role = symbols::role_of(cx, &symbols.targets[found.table], body, op);
-            let is_call = matches!(role, Role::Call { callee, .. }
-                if symbols.tables.resolve(cx, found.table, callee) == Some(symbol));
-            if is_call && !symbols::call_fits(cx, body, op, function) {
-                self.units[callee].function = None;
-                self.by_symbol[symbol.index()] = None;
-                return;
-            }
-            let caller = self.by_body[found.user.body.index()].filter(|_| is_call);
-            is_only_called &= caller.is_some() && in_one_op.len() == 1 && found.table == table;
-            callers.extend(caller);
+        if uses.iter().any(|found| found.kind == UseKind::MistypedCall) {
+            self.units[callee].function = None;
+            self.by_symbol[symbol.index()] = None;
+            return;
         }
-        callers.iter().for_each(|&caller| self.units[caller].callees.push(callee));
-        let (unit, linkage) = (&mut self.units[callee], symbols.linkages[symbol]);
-        unit.sites = callers.len();
-        unit.is_only_called = is_only_called;
-        unit.is_removable = is_only_called
-            && linkage.is_local
-            && !symbols::must_stay_apart(cx, &symbols.targets[table], function);
+        let (mut sites, mut is_only_called) = (0, true);
+        for found in uses {
+            let caller =
+                self.by_body[found.user.body.index()].filter(|_| found.kind == UseKind::Call);
+            is_only_called &= caller.is_some() && found.table == self.units[callee].table;
+            if let Some(caller) = caller {
+                self.units[caller].callees.push(callee);
+                sites += 1;
+            }
+        }
+        let unit = &mut self.units[callee];
+        (unit.sites, unit.is_only_called) = (sites, is_only_called);
+        unit.is_removable = is_only_called && declared.linkage.is_local && !declared.stays_apart;
     }
 
     /// Tarjan's algorithm, with a stack of its own.

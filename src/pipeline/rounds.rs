@@ -5,13 +5,14 @@
 
 use super::engine::Engine;
 use super::globals::Globals;
-use super::program::{CallGraph, Symbols, op_at};
-use super::schedule::Pass;
-use super::{Report, dead, inline, merge};
-use crate::dialect::symbols::is_initializer;
-use crate::egraph::{Callee, Effort, NoSymbols};
-use crate::ir::symbols::SymbolUses;
-use crate::ir::{BodyId, Error, Module, Op, Table, Traits};
+use super::inline::Inliner;
+use super::merge::{self, Classes};
+use super::program::{BodyKind, CallGraph, Symbols};
+use super::schedule::{Finished, Known, Pass};
+use super::{Report, dead};
+use crate::egraph::{Effort, NoSymbols};
+use crate::ir::symbols::{SymbolId, SymbolUses};
+use crate::ir::{BodyId, Error, Module, Table};
 
 /// Above this many ops, functions are inlined before they are first optimized. That halves the
 /// work, and misses only those that would have turned out to be equal.
@@ -23,9 +24,9 @@ struct Rounds<'a> {
     symbols: Symbols,
     uses: SymbolUses,
     globals: Globals,
-    summaries: Table<BodyId, Callee>,
-    /// The bodies that have changed, or whose globals have, since they were optimized.
-    is_due: Table<BodyId, bool>,
+    classes: Classes,
+    known: Table<BodyId, Known>,
+    inliner: Inliner,
     report: Report,
 }
 
@@ -40,8 +41,9 @@ pub(super) fn run(engine: &Engine, module: &mut Module) -> Result<Report, Error>
         module,
         symbols,
         globals: Globals::default(),
-        summaries: Table::filled(bodies, Callee::default()),
-        is_due: Table::filled(bodies, true),
+        classes: Classes::default(),
+        known: Table::filled(bodies, Known::default()),
+        inliner: Inliner::new(bodies),
         report: Report::default(),
     };
     let (count, inlines_first) = match engine.optimizer.effort {
@@ -64,74 +66,84 @@ impl Rounds<'_> {
         self.report.erased += dead::erase(self.module, &mut self.symbols, &mut self.uses);
     }
 
-    fn find_uses(&mut self) {
-        self.uses = SymbolUses::new(self.module, &self.symbols.tables);
-    }
-
     /// Returns whether there was anything to do.
     fn round(&mut self, inlines: bool) -> Result<bool, Error> {
-        let mut graph = CallGraph::new(self.module, &self.symbols, &self.uses);
+        let mut graph = CallGraph::new(&self.symbols, &self.uses);
         if inlines && self.engine.optimizer.inlines && self.inline(&graph) {
-            graph = CallGraph::new(self.module, &self.symbols, &self.uses);
+            graph = CallGraph::new(&self.symbols, &self.uses);
         }
         for global in self.globals.update(self.module, &self.symbols, &self.uses) {
-            self.uses.of(global).iter().for_each(|found| self.is_due[found.user.body] = true);
+            self.uses
+                .of(global)
+                .iter()
+                .for_each(|found| self.known[found.user.body].is_settled = false);
         }
-        if !graph.units.rows().iter().any(|unit| self.is_due[unit.body]) {
+        if graph.units.rows().iter().all(|unit| self.known[unit.body].is_settled) {
             return Ok(false);
         }
-        let Self { engine, symbols, globals, summaries, is_due, module, .. } = self;
-        let pass = Pass { engine, symbols, graph: &graph, globals, summaries, is_due };
-        let finished = pass.run(module);
-        self.is_due.rows_mut().fill(false);
-
+        self.classes.find_rivals(&self.symbols, &graph);
+        let Self { engine, symbols, globals, classes, known, module, .. } = self;
+        let finished = Pass { engine, symbols, graph: &graph, globals, classes, known }.run(module);
         let duplicates = merge::duplicates(&graph, &finished);
-        for (unit, finished) in graph.units.rows().iter().zip(finished) {
-            self.report.regions.extend(finished.reports);
-            finished.summary.into_iter().for_each(|summary| self.summaries[unit.body] = summary);
-        }
-        self.find_uses();
-        if !duplicates.is_empty() {
-            self.symbols.tables.replace_all_uses(self.module, &self.uses, &duplicates)?;
-            self.report.merged += duplicates.len();
-            self.find_uses();
-        }
+        self.record(&graph, finished);
+        self.merge(&duplicates)?;
         self.erase_dead();
         Ok(true)
     }
 
+    fn record(&mut self, graph: &CallGraph, finished: Vec<Finished>) {
+        let (mut changed, mut uses) = (Vec::new(), Vec::new());
+        for (unit, finished) in graph.units.rows().iter().zip(finished) {
+            let known = &mut self.known[unit.body];
+            (known.class, known.is_settled) = (finished.class, true);
+            finished.summary.into_iter().for_each(|summary| known.summary = summary);
+            self.report.regions.extend(finished.reports);
+            if let Some(found) = finished.uses {
+                self.inliner.reconsider(unit.body);
+                changed.push(unit.body);
+                uses.extend(found);
+            }
+        }
+        self.uses.replace(changed.into_iter(), uses.into_iter());
+    }
+
+    /// For each pair, makes the calls of the first function call the second.
+    fn merge(&mut self, pairs: &[(SymbolId, SymbolId)]) -> Result<(), Error> {
+        if !pairs.is_empty() {
+            let calls = pairs.iter().flat_map(|pair| self.uses.of(pair.0));
+            let mut callers: Vec<BodyId> = calls.map(|call| call.user.body).collect();
+            callers.sort_unstable();
+            callers.dedup();
+            self.symbols.tables.replace_all_uses(self.module, &self.uses, pairs)?;
+            self.uses.refresh(self.module, &self.symbols.tables, &callers);
+            self.report.merged += pairs.len();
+        }
+        Ok(())
+    }
+
     /// Returns whether any call was inlined.
     fn inline(&mut self, graph: &CallGraph) -> bool {
-        let changed = inline::run(
-            self.module,
-            &self.symbols,
-            &self.uses,
-            graph,
-            &*self.engine.optimizer.cost,
-        );
-        for &(unit, calls) in &changed {
-            self.is_due[graph.units[unit].body] = true;
+        let cost = &*self.engine.optimizer.cost;
+        let (changed, calls) =
+            self.inliner.run(self.module, &self.symbols, &self.uses, graph, cost);
+        if calls > 0 {
+            changed.iter().for_each(|&body| self.known[body].is_settled = false);
             self.report.inlined += calls;
-        }
-        if !changed.is_empty() {
-            self.find_uses();
+            self.uses.refresh(self.module, &self.symbols.tables, &changed);
             self.erase_dead();
         }
-        !changed.is_empty()
+        calls > 0
     }
 
     /// Optimizes the ops that stand among symbols or around isolated ops, such as those in a
     /// function of an unknown dialect. It comes last, as it renumbers the ops that are symbols.
     fn optimize_containers(&mut self) {
-        let (cx, Symbols { tables, targets, .. }) = (self.module.context.clone(), &self.symbols);
+        let (cx, Symbols { tables, targets, kinds, .. }) =
+            (self.module.context.clone(), &self.symbols);
         let mut changed = Vec::new();
-        for (id, holder) in tables.bodies() {
-            let (body, holder) = (&self.module.bodies[id], holder.map(|at| op_at(self.module, at)));
-            let is_table = |op: &Op| cx.facts(op.name).traits.contains(Traits::SYMBOL_TABLE);
-            let is_unit = !tables.is_container(id) && holder.is_some_and(|op| !is_table(op));
-            let Some(scope) = tables.scope_of(id).filter(|_| !is_unit) else { continue };
-            let computes = body.walk(&body.roots).any(|op| body[op].results().len() != 0);
-            if computes && !holder.is_some_and(|op| is_initializer(&cx, op)) {
+        for (id, _) in tables.bodies().filter(|entry| kinds[entry.0] == BodyKind::Container) {
+            let body = &self.module.bodies[id];
+            if let Some(scope) = tables.scope_of(id).filter(|_| body.value_count() > 0) {
                 let mut outcome = self.engine.run(&cx, &targets[scope.table], &NoSymbols, body);
                 let name = scope.owner.map(|owner| &tables.symbol(owner).name);
                 self.report.regions.extend(self.engine.reports(name, &mut outcome));
@@ -141,7 +153,7 @@ impl Rounds<'_> {
         if !changed.is_empty() {
             changed.into_iter().for_each(|(id, body)| self.module.bodies[id] = body);
             self.symbols = Symbols::new(self.module);
-            self.find_uses();
+            self.uses = SymbolUses::new(self.module, &self.symbols.tables);
             self.erase_dead();
         }
     }

@@ -6,6 +6,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use smallvec::SmallVec;
+
 use super::RegionReport;
 use super::engine::{Engine, Surroundings};
 use super::globals::Globals;
@@ -13,6 +15,8 @@ use super::merge::{self, Class, Classes};
 use super::program::{CallGraph, Symbols, UnitId};
 use super::recursion::Assumption;
 use crate::egraph::{Callee, Effort};
+use crate::ir::symbols::SymbolUse;
+use crate::ir::symbols::finder::UseFinder;
 use crate::ir::{Body, BodyId, Entity, Module, Table};
 use crate::ir_bridge::Outcome;
 
@@ -27,6 +31,17 @@ pub(super) struct Finished {
     /// Shared with the functions that are equal to it.
     pub class: Option<Class>,
     pub reports: Vec<RegionReport>,
+    /// The uses of symbols in its body, if that has changed.
+    pub uses: Option<Vec<SymbolUse>>,
+}
+
+/// What earlier passes found of a body.
+#[derive(Clone, Default)]
+pub(super) struct Known {
+    pub summary: Callee,
+    pub class: Option<Class>,
+    /// Neither it nor its globals have changed since it was optimized.
+    pub is_settled: bool,
 }
 
 /// One pass over the call graph.
@@ -35,23 +50,22 @@ pub(super) struct Pass<'a> {
     pub symbols: &'a Symbols,
     pub graph: &'a CallGraph,
     pub globals: &'a Globals,
-    /// What earlier passes found each body to do.
-    pub summaries: &'a Table<BodyId, Callee>,
-    /// The bodies to optimize even if nothing new is known of their callees.
-    pub is_due: &'a Table<BodyId, bool>,
+    pub classes: &'a Classes,
+    pub known: &'a Table<BodyId, Known>,
 }
 
 impl Pass<'_> {
     /// Replaces the body of each unit by a better one.
     pub fn run(&self, module: &mut Module) -> Vec<Finished> {
         let graph = self.graph;
-        let classes = Classes::new(module, graph);
+
         let units = graph.units.rows();
-        let ops: usize = units.iter().map(|unit| module.bodies[unit.body].op_count()).sum();
+        let due = units.iter().filter(|unit| !self.known[unit.body].is_settled);
+        let ops: usize = due.map(|unit| module.bodies[unit.body].op_count()).sum();
         let take = |body: BodyId| Mutex::new(std::mem::take(&mut module.bodies[body]));
         let bodies = units.iter().map(|unit| unit.body).map(take).collect();
         let finished = units.iter().map(|_| OnceLock::new()).collect();
-        let work = Work { pass: self, module, classes, bodies, finished };
+        let work = Work { pass: self, module, finders: Mutex::default(), bodies, finished };
         if ops < WORTH_THREADS || graph.components.len() < 2 || rayon::current_num_threads() < 2 {
             (0..graph.components.len()).for_each(|component| work.finish(component));
         } else {
@@ -69,9 +83,15 @@ struct Work<'a> {
     pass: &'a Pass<'a>,
     /// Without the bodies of the units.
     module: &'a Module,
-    classes: Classes,
+    /// Those that no thread is using.
+    finders: Mutex<Vec<UseFinder>>,
+
     bodies: Vec<Mutex<Body>>,
     finished: Vec<OnceLock<Finished>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Which components wait for which.
@@ -113,7 +133,7 @@ impl Work<'_> {
     }
 
     fn body(&self, unit: UnitId) -> MutexGuard<'_, Body> {
-        self.bodies[unit.index()].lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.bodies[unit.index()])
     }
 
     fn class(&self, unit: UnitId) -> Option<Class> {
@@ -126,7 +146,11 @@ impl Work<'_> {
     }
 
     fn summary(&self, unit: UnitId) -> Callee {
-        self.news(unit).unwrap_or(&self.pass.summaries[self.pass.graph.units[unit].body]).clone()
+        self.news(unit).unwrap_or(&self.known(unit).summary).clone()
+    }
+
+    fn known(&self, unit: UnitId) -> &Known {
+        &self.pass.known[self.pass.graph.units[unit].body]
     }
 
     fn around<'s>(
@@ -146,37 +170,61 @@ impl Work<'_> {
     }
 
     fn finish(&self, component: usize) {
-        let Pass { engine, symbols, graph, summaries, is_due, .. } = *self.pass;
+        let graph = self.pass.graph;
         let members = &graph.components[component];
         let summary = |callee| self.summary(callee);
         let class = |callee| self.class(callee);
-        let mut is_worth_it = false;
-        for &id in members {
-            let unit = &graph.units[id];
-            is_worth_it |=
-                merge::unify_calls(&self.around(id, &summary), &class, &mut self.body(id))
-                    || is_due[unit.body]
-                    || unit.callees.iter().any(|&callee| self.news(callee).is_some());
-        }
-        let mut results: Vec<_> = members.iter().map(|_| Finished::default()).collect();
-        let outcomes = if is_worth_it { self.optimize(members) } else { Vec::new() };
-        for ((&id, mut outcome), result) in members.iter().zip(outcomes).zip(&mut results) {
-            let owner = symbols.tables.scope_of(graph.units[id].body).and_then(|scope| scope.owner);
-            let name = owner.map(|owner| &symbols.tables.symbol(owner).name);
-            result.reports = engine.reports(name, &mut outcome);
-            result.summary =
-                Some(outcome.summary).filter(|new| *new != summaries[graph.units[id].body]);
-            if let Some(body) = outcome.body {
-                *self.body(id) = body;
+        let unify = |&id: &UnitId| {
+            merge::unify_calls(&self.around(id, &summary), &class, &mut self.body(id))
+        };
+        let unified = members.iter().map(unify).fold(false, |any, changed| any | changed);
+        let callees = members.iter().flat_map(|&id| &graph.units[id].callees);
+        let mut callees = callees.filter(|&&callee| graph.units[callee].component != component);
+        let is_due = unified
+            || members.iter().any(|&id| !self.known(id).is_settled)
+            || callees.clone().any(|&callee| self.news(callee).is_some());
+        let mut results: SmallVec<[Finished; 1]> =
+            members.iter().map(|_| Finished::default()).collect();
+        if is_due {
+            for ((&id, outcome), result) in
+                members.iter().zip(self.optimize(members)).zip(&mut results)
+            {
+                *result = self.commit(id, outcome, unified);
             }
         }
-        let bodies: Vec<_> =
-            members.iter().map(|&id| (self.around(id, &summary), self.body(id))).collect();
-        let group = self.classes.group_of(members, &bodies, &class);
+        let is_as_before = !is_due && callees.all(|&id| self.class(id) == self.known(id).class);
+        let before = self
+            .known(members[0])
+            .class
+            .filter(|class| is_as_before && class.member == 0 && members.len() == 1);
+        let group = self.pass.classes.has_rivals(members).then(|| {
+            before.map(|class| class.group).unwrap_or_else(|| {
+                let bodies = members.iter().map(|&id| (self.around(id, &summary), self.body(id)));
+                self.pass.classes.group_of(members, &bodies.collect::<Vec<_>>(), &class)
+            })
+        });
         for ((&id, result), member) in members.iter().zip(results).zip(0..) {
             let class = group.map(|group| Class { group, member });
             self.finished[id.index()].get_or_init(|| Finished { class, ..result });
         }
+    }
+
+    /// Puts the new body of a unit in place of the old one, which is freed.
+    fn commit(&self, id: UnitId, mut outcome: Outcome, was_edited: bool) -> Finished {
+        let Pass { engine, symbols: Symbols { tables, .. }, graph, .. } = *self.pass;
+        let at = graph.units[id].body;
+        let owner = tables.scope_of(at).and_then(|scope| scope.owner);
+        let reports = engine.reports(owner.map(|owner| &tables.symbol(owner).name), &mut outcome);
+        let mut body = self.body(id);
+        let is_new = outcome.body.map(|new| *body = new).is_some();
+        let uses = (is_new || was_edited).then(|| {
+            let mut finder = lock(&self.finders).pop().unwrap_or_default();
+            let uses = finder.uses_in(self.module, tables, at, &body);
+            lock(&self.finders).push(finder);
+            uses
+        });
+        let summary = Some(outcome.summary).filter(|new| *new != self.known(id).summary);
+        Finished { summary, class: None, reports, uses }
     }
 
     /// Optimizes the members of a component. What they assume of one another has been confirmed.

@@ -230,14 +230,3 @@ pub(crate) fn types_of(body: &Body, op: &Op) -> (SmallVec<[Type; 8]>, SmallVec<[
     let operands = op.operands.iter().map(|&value| body.type_of(value)).collect();
     (operands, op.results().map(|value| body.type_of(value)).collect())
 }
-
-/// Whether the call `op` passes and expects what `function` declares. FIR's verifier does not ask.
-pub(crate) fn call_fits(cx: &Context, body: &Body, op: &Op, function: &Op) -> bool {
-    let (operands, results) = types_of(body, op);
-    match type_attr(cx, function, "function_type").map(|ty| cx.ty(ty)) {
-        Some(TypeKind::Function { inputs, results: returned }) => {
-            **inputs == *operands && **returned == *results
-        }
-        _ => true,
-    }
-}

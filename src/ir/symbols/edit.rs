@@ -2,10 +2,10 @@
 
 use ahash::{AHashMap, AHashSet};
 
+use super::finder::for_each_value;
 use super::tables::{Name, regions_of};
-use super::uses::for_each_value;
-use super::{OpRef, Scope, SymbolId, SymbolTables, SymbolUse, SymbolUses, TableId};
-use crate::ir::{AttrKind, Body, BodyId, Context, Error, Module, Op, OpId, Regions, Text, Traits};
+use super::{OpRef, Scope, SymbolId, SymbolTables, SymbolUse, SymbolUses, TableId, UseKind};
+use crate::ir::{AttrKind, Body, BodyId, Context, Error, Module, Op, OpId, Text, Traits};
 
 impl SymbolTables {
     /// `name` if `table` has no such symbol, or else the first free `name_0`, `name_1`...
@@ -109,7 +109,7 @@ impl SymbolTables {
         names: &[(SymbolId, Text)],
     ) -> Result<(), Error> {
         let affected = || names.iter().flat_map(|(old, _)| uses.of(*old));
-        if let Some(found) = affected().find(|found| !found.is_certain) {
+        if let Some(found) = affected().find(|found| found.kind == UseKind::Possible) {
             let offset = module.bodies[found.user.body][found.user.op].location.offset;
             let name = &self.symbol(found.symbol).name;
             let message = format!("cannot tell whether this op uses @{name}");
@@ -168,15 +168,16 @@ impl SymbolTables {
         let mut freed: Vec<BodyId> = Vec::new();
         while let Some(op) = pending.pop() {
             let (body, regions) = regions_of(module, op);
+            let is_isolated = body != op.body;
+            self.forget_symbol(op);
+            freed.extend(is_isolated.then_some(body));
+            if !self.is_container(body) {
+                continue;
+            }
             let inner = &module.bodies[body];
             let blocks = regions.iter().flat_map(|&region| &inner[region].blocks);
             let ops = blocks.flat_map(|&block| &inner[block].ops);
-            let is_container = self.is_container(body);
-            let ops = ops.filter(|&&op| is_container || inner[op].has_regions());
             pending.extend(ops.map(|&op| OpRef { body, op }));
-            self.forget_symbol(op);
-            let is_isolated = matches!(module.bodies[op.body][op.op].regions, Regions::Isolated(_));
-            freed.extend(is_isolated.then_some(body));
         }
         for body in freed {
             self.forget_body(body);

@@ -22,6 +22,7 @@
 //! ```
 
 mod edit;
+pub(crate) mod finder;
 pub(crate) mod parallel;
 mod tables;
 #[cfg(test)]
@@ -29,7 +30,7 @@ mod tests;
 mod uses;
 
 pub use tables::{Scope, Symbol, SymbolId, SymbolTable, SymbolTables, TableId, Visibility};
-pub use uses::{SymbolUse, SymbolUses};
+pub use uses::{SymbolUse, SymbolUses, UseKind};
 
 use super::{BodyId, OpId};
 

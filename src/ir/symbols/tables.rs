@@ -3,11 +3,12 @@
 use std::borrow::Borrow;
 
 use ahash::AHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::OpRef;
 use crate::ir::{
     Attr, AttrKind, BlockId, Body, BodyId, Context, Entity, Module, Op, OpId, RegionId, Regions,
-    Table, Text, Traits, entity,
+    Table, Text, Traits, Type, entity,
 };
 
 entity! {
@@ -42,6 +43,8 @@ pub struct Symbol {
     pub visibility: Visibility,
     /// The table that it holds, as a named module does.
     pub inner: Option<TableId>,
+    /// The type that it declares, if it is a function.
+    pub function_type: Option<Type>,
     is_erased: bool,
 }
 
@@ -170,6 +173,10 @@ impl SymbolTables {
                 Some("nested") => Visibility::Nested,
                 _ => Visibility::Public,
             };
+            let function_type = op.attr(cx, "function_type").and_then(|attr| match cx.attr(attr) {
+                AttrKind::Type(ty) => Some(*ty),
+                _ => None,
+            });
             self.add(Symbol {
                 name: name.clone(),
                 op: at,
@@ -177,6 +184,7 @@ impl SymbolTables {
                 scope,
                 visibility,
                 inner,
+                function_type,
                 is_erased: false,
             })
         });
@@ -303,7 +311,7 @@ impl SymbolTables {
     /// Calls `visit` with each op of a body and its scope.
     pub fn walk(&self, id: BodyId, body: &Body, mut visit: impl FnMut(OpId, Scope)) {
         let Some(scope) = self.scope_of(id) else { return };
-        let mut pending = vec![(&body.roots[..], scope)];
+        let mut pending: SmallVec<[_; 4]> = smallvec![(&body.roots[..], scope)];
         while let Some((regions, scope)) = pending.pop() {
             for &block in regions.iter().flat_map(|&region| &body[region].blocks) {
                 for &op in &body[block].ops {

@@ -58,7 +58,7 @@ fn an_unknown_op_may_hide_a_table_or_a_use() {
         let (mut module, mut tables) = indexed(&format!("func.func private @f()\n{user}"));
         let f = find(&tables, &["f"]);
         let uses = SymbolUses::new(&module, &tables);
-        assert!(matches!(uses.of(f), [found] if !found.is_certain), "{user}");
+        assert!(matches!(uses.of(f), [found] if found.kind == UseKind::Possible), "{user}");
         assert!(tables.rename(&mut module, f, "g").is_err());
     }
 }

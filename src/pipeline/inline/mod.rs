@@ -14,7 +14,7 @@ use crate::dialect::symbols::inlining::{self, Demands};
 use crate::dialect::symbols::{role_of, types_of};
 use crate::dialect::{Offset, Role, Target, scalar};
 use crate::ir::symbols::{SymbolUse, SymbolUses};
-use crate::ir::{Body, Context, Module, Op, Table, Value};
+use crate::ir::{Body, BodyId, Context, Module, Op, Table, Value};
 
 /// A function takes in no more once it has this many ops, so that back ends and threads cope.
 const MOST_OPS: usize = 5000;
@@ -40,46 +40,66 @@ struct Plan<'a> {
     candidates: &'a Table<UnitId, Option<Box<Candidate>>>,
 }
 
-/// Inlines what pays. Returns each unit that changed, with the number of calls that it lost.
-pub(super) fn run(
-    module: &mut Module,
-    symbols: &Symbols,
-    uses: &SymbolUses,
-    graph: &CallGraph,
-    cost: &dyn CostModel,
-) -> Vec<(UnitId, usize)> {
-    let mut candidates = Table::default();
-    for unit in graph.units.rows() {
-        candidates.push(candidate(module, symbols, uses, unit, cost).map(Box::new));
-    }
-    // A copy of a function's only call would be a second call.
-    for (id, unit) in graph.units.iter() {
-        let is_single = |&callee: &UnitId| graph.units[callee].sites == 1;
-        if unit.sites > 1 && unit.callees.iter().any(is_single) {
-            candidates[id] = None;
-        }
+/// Inlines in one module, round after round.
+pub(super) struct Inliner {
+    /// The number of calls at which each function, as it is now, was found to be no candidate.
+    refused_at: Table<BodyId, usize>,
+}
+
+impl Inliner {
+    pub fn new(bodies: usize) -> Self {
+        Self { refused_at: Table::filled(bodies, 0) }
     }
 
-    let mut is_absorbed = Table::<UnitId, bool>::filled(graph.units.len(), false);
-    let mut changed = Vec::new();
-    for &id in graph.components.iter().rev().flatten() {
-        let unit = &graph.units[id];
-        if is_absorbed[id] || unit.callees.iter().all(|&callee| candidates[callee].is_none()) {
-            continue;
-        }
-        let mut body = std::mem::take(&mut module.bodies[unit.body]);
-        let plan = Plan { module, symbols, graph, candidates: &candidates };
-        let inlined = splice::into(&plan, unit, &mut body);
-        module.bodies[unit.body] = body;
-        for &callee in inlined.iter().filter(|&&callee| graph.units[callee].sites == 1) {
-            is_absorbed[callee] = true;
-            module.bodies[graph.units[callee].body] = Body::default();
-        }
-        if !inlined.is_empty() {
-            changed.push((id, inlined.len()));
-        }
+    /// Takes note that a body has changed.
+    pub fn reconsider(&mut self, body: BodyId) {
+        self.refused_at[body] = 0;
     }
-    changed
+
+    /// Inlines what pays. Returns the bodies that changed, and the number of calls that are gone.
+    pub fn run(
+        &mut self,
+        module: &mut Module,
+        symbols: &Symbols,
+        uses: &SymbolUses,
+        graph: &CallGraph,
+        cost: &dyn CostModel,
+    ) -> (Vec<BodyId>, usize) {
+        let mut candidates = Table::with_capacity(graph.units.len());
+        for unit in graph.units.rows() {
+            // A copy of a function's only call would be a second call.
+            let is_single = |&callee: &UnitId| graph.units[callee].sites == 1;
+            let may_be = unit.is_removable
+                && !(unit.is_recursive || unit.saves_its_frame)
+                && (unit.sites == 1 || (unit.sites > 1 && !unit.callees.iter().any(is_single)))
+                && self.refused_at[unit.body] != unit.sites;
+            let found = may_be.then(|| candidate(module, symbols, uses, unit, cost));
+            if matches!(found, Some(None)) {
+                self.refused_at[unit.body] = unit.sites;
+            }
+            candidates.push(found.flatten().map(Box::new));
+        }
+
+        let mut is_absorbed = Table::<UnitId, bool>::filled(graph.units.len(), false);
+        let (mut changed, mut calls) = (Vec::new(), 0);
+        for &id in graph.components.iter().rev().flatten() {
+            let unit = &graph.units[id];
+            if is_absorbed[id] || unit.callees.iter().all(|&callee| candidates[callee].is_none()) {
+                continue;
+            }
+            let mut body = std::mem::take(&mut module.bodies[unit.body]);
+            let plan = Plan { module, symbols, graph, candidates: &candidates };
+            let inlined = splice::into(&plan, unit, &mut body);
+            module.bodies[unit.body] = body;
+            for &callee in inlined.iter().filter(|&&callee| graph.units[callee].sites == 1) {
+                is_absorbed[callee] = true;
+                module.bodies[graph.units[callee].body] = Body::default();
+            }
+            changed.extend((!inlined.is_empty()).then_some(unit.body));
+            calls += inlined.len();
+        }
+        (changed, calls)
+    }
 }
 
 fn candidate(
@@ -90,9 +110,7 @@ fn candidate(
     model: &dyn CostModel,
 ) -> Option<Candidate> {
     let (cx, body) = (&*module.context, &module.bodies[unit.body]);
-    if !unit.is_removable || unit.is_recursive || unit.saves_its_frame || unit.sites == 0 {
-        return None;
-    }
+
     let target = &symbols.targets[unit.table];
     let size = body.walk(&body.roots).take(MOST_OPS).count().saturating_sub(1);
     let is_shared = unit.sites > 1;

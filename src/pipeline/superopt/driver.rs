@@ -116,7 +116,7 @@ pub(super) fn run_with(
 /// The bodies of the functions, each with the width of its `index`.
 fn functions(module: &Module) -> Vec<(BodyId, Option<u32>)> {
     let symbols = Symbols::new(module);
-    let graph = CallGraph::new(module, &symbols, &SymbolUses::new(module, &symbols.tables));
+    let graph = CallGraph::new(&symbols, &SymbolUses::new(module, &symbols.tables));
     let units = graph.units.rows().iter();
     units.map(|unit| (unit.body, symbols.targets[unit.table].index_bits)).collect()
 }
