@@ -46,7 +46,7 @@ fn text(criterion: &mut Criterion) {
                 bencher.iter(|| pool.install(|| Module::parse(&text).unwrap()));
             });
             group.bench_function(format!("print {name}"), |bencher| {
-                bencher.iter(|| pool.install(|| module.print(form)));
+                bencher.iter(|| pool.install(|| module.write_to(form, &mut std::io::sink())));
             });
         }
         group.bench_function("verify", |bencher| {

@@ -73,7 +73,8 @@ impl Files {
         let output = document.write(self.generic)?;
         write_with(self.output.as_deref(), &|out| output.write_to(out))?;
         // The system frees all of it at once.
-        std::mem::forget((document, output));
+        drop(output);
+        std::mem::forget(document);
         Ok(())
     }
 }
@@ -117,12 +118,12 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Error> {
     write_with(path, &|out| out.write_all(bytes))
 }
 
-type Contents<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+type Contents<'a> = &'a dyn Fn(&mut (dyn Write + Send)) -> io::Result<()>;
 
 fn write_with(path: Option<&Path>, contents: Contents) -> Result<(), Error> {
     let result = match named(path) {
         Some(path) => replace(path, contents),
-        None => contents(&mut io::stdout().lock()).and_then(|()| io::stdout().flush()),
+        None => contents(&mut io::stdout()).and_then(|()| io::stdout().flush()),
     };
     match result {
         // A reader such as `head` has seen all that it wants.

@@ -190,6 +190,23 @@ impl Body {
         self.values[value].ty
     }
 
+    /// Takes the contents. A small body gets just the memory that it needs, and this arena keeps
+    /// its room for the next one.
+    pub(super) fn take(&mut self) -> Body {
+        const LARGE: usize = 1 << 14;
+        if self.ops.len() >= LARGE {
+            return std::mem::take(self);
+        }
+        Body {
+            roots: std::mem::take(&mut self.roots),
+            ops: self.ops.take_exact(),
+            blocks: self.blocks.take_exact(),
+            regions: self.regions.take_exact(),
+            values: self.values.take_exact(),
+            argument_locations: self.argument_locations.drain(..).collect(),
+        }
+    }
+
     /// Changes the type of a value.
     pub fn set_type(&mut self, value: Value, ty: Type) {
         self.values[value].ty = ty;

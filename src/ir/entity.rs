@@ -105,6 +105,13 @@ impl<K: Entity, V> Table<K, V> {
         &self.rows
     }
 
+    /// Moves the rows to a table with no room to spare, and keeps this one's room.
+    pub(super) fn take_exact(&mut self) -> Self {
+        let mut exact = Self::with_capacity(self.len());
+        exact.rows.append(&mut self.rows);
+        exact
+    }
+
     /// The rows, in order.
     pub fn into_rows(self) -> Vec<V> {
         self.rows

@@ -37,7 +37,7 @@ pub use lexical::{escape, unescape};
 pub use limits::at_depth;
 pub use module::Module;
 pub use nested::SymbolReplacer;
-pub use print::{Form, Printed};
+pub use print::Form;
 pub use style::Style;
 pub use text::Text;
 pub use types::{DYNAMIC, FloatKind, Signedness, Type, TypeKind};

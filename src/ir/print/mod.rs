@@ -9,6 +9,7 @@ mod terms;
 use std::sync::LazyLock;
 use std::{fmt, io};
 
+use fixedbitset::FixedBitSet;
 pub(super) use names::Named;
 pub(super) use ops::{Elided, Printer};
 pub(super) use terms::Writer;
@@ -28,46 +29,48 @@ pub enum Form {
     Custom,
 }
 
-/// The text of a module, in the pieces that threads wrote.
-#[derive(Clone, Debug, Default)]
-pub struct Printed {
-    pieces: Vec<String>,
-}
-
-impl Printed {
-    /// Writes the text without joining it first.
-    pub fn write_to(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        self.pieces.iter().try_for_each(|piece| out.write_all(piece.as_bytes()))
-    }
-
-    /// The text, in order.
-    pub fn into_pieces(self) -> Vec<String> {
-        self.pieces
-    }
-}
-
-impl fmt::Display for Printed {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.pieces.iter().try_for_each(|piece| f.write_str(piece))
-    }
-}
-
 impl fmt::Display for Module {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.print(Form::AsRead).fmt(f)
+        f.write_str(&self.to_text(Form::AsRead))
     }
 }
 
 impl Module {
     /// The module as one string.
     pub fn to_text(&self, form: Form) -> String {
-        self.print(form).pieces.concat()
+        let mut text = String::new();
+        self.print(form, &mut |piece| text.push_str(piece));
+        text
     }
 
-    /// The module as text.
-    pub fn print(&self, form: Form) -> Printed {
+    /// Writes the module as it is printed, without holding all its text.
+    pub fn write_to(&self, form: Form, out: &mut (dyn io::Write + Send)) -> io::Result<()> {
+        let mut result = Ok(());
+        self.print(form, &mut |piece| {
+            if result.is_ok() {
+                result = out.write_all(piece.as_bytes());
+            }
+        });
+        result
+    }
+
+    fn print(&self, form: Form, sink: ops::Sink) {
+        let aliases = aliases_of(&self.context);
+        // Which aliases are used is known only at the end, so ops wait if some may come before them.
+        let mut waiting = Vec::new();
+        let used = match aliases.leading {
+            0 => self.print_ops(form, sink),
+            _ => self.print_ops(form, &mut |piece| waiting.push(piece.to_owned())),
+        };
+        let [leading, trailing] = alias_definitions(&self.context, used);
+        [&leading].into_iter().chain(&waiting).chain([&trailing]).for_each(|piece| sink(piece));
+        self.style.metadata.iter().flat_map(|section| ["\n", section, "\n"]).for_each(sink);
+    }
+
+    /// Prints the ops, and gives the aliases that they use.
+    fn print_ops(&self, form: Form, sink: ops::Sink) -> FixedBitSet {
         let custom = form == Form::Custom || (form == Form::AsRead && self.style.custom);
-        let mut printer = Printer::new(self, custom);
+        let mut printer = Printer::new(self, custom, Some(&mut *sink));
         let top = &self.bodies[Module::TOP];
         let named = Named::new(top, Default::default());
         let ops = &top[top[top.roots[0]].blocks[0]].ops;
@@ -80,20 +83,16 @@ impl Module {
         } else {
             printer.ops(&named, ops);
         }
-
-        let Printer { w: mut writer, mut pieces, .. } = printer;
-        pieces.push(std::mem::take(&mut writer.out));
-        let [leading, trailing] = alias_definitions(writer);
-        pieces.insert(0, leading);
-        pieces.push(trailing);
-        pieces.extend(self.style.metadata.iter().map(|section| ["\n", section, "\n"].concat()));
-        Printed { pieces }
+        printer.flush();
+        printer.w.used
     }
 }
 
 /// The definitions of the aliases that the text uses: those before the ops, and those after them.
-fn alias_definitions(mut writer: Writer) -> [String; 2] {
-    let aliases = aliases_of(writer.cx);
+fn alias_definitions(cx: &Context, used: FixedBitSet) -> [String; 2] {
+    let aliases = aliases_of(cx);
+    let mut writer = Writer::new(cx, aliases);
+    writer.used = used;
     let mut lines = [Vec::new(), Vec::new()];
     // An alias only uses earlier ones, so going backwards finds all that are needed.
     for (index, alias) in aliases.all.iter().enumerate().rev() {

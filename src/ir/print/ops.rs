@@ -10,12 +10,15 @@ use crate::ir::limits::descend;
 use crate::ir::style::{Dictionaries, Placement};
 use crate::ir::{Attr, BlockId, Module, Op, OpId, OpName, RegionId, Regions, Traits, Value};
 
-/// The size from which text is set aside as a piece, so that no buffer is copied as it grows.
-const PIECE_BYTES: usize = 1 << 20;
-/// Below this many ops, threads cost more than they save.
+/// The size from which text is handed on, so that one small buffer serves a whole file.
+const PIECE_BYTES: usize = 128 << 10;
+/// How many ops a thread writes at a time. For fewer, threads cost more than they save.
 const PARALLEL_OPS: usize = 2000;
 /// Deeper blocks are written in place, so that every thread starts near the top of its stack.
 const PARALLEL_DEPTH: usize = 8;
+
+/// Takes the text, piece by piece and in order.
+pub(super) type Sink<'a> = &'a mut (dyn FnMut(&str) + Send);
 
 /// What the custom syntax of an op leaves out of a region.
 #[derive(Clone, Copy, Default)]
@@ -32,8 +35,8 @@ pub(in crate::ir) struct Printer<'a> {
     pub module: &'a Module,
     /// The dialect whose name the ops of the current region may leave out.
     pub default_dialect: &'a str,
-    /// The text before that in `w`.
-    pub(super) pieces: Vec<String>,
+    /// None for a helper, whose text stays in `w` until it is collected.
+    sink: Option<Sink<'a>>,
     pub(super) indent: usize,
     custom: bool,
     placements: AHashMap<OpName, Placement>,
@@ -41,12 +44,12 @@ pub(in crate::ir) struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    pub(super) fn new(module: &'a Module, custom: bool) -> Self {
+    pub(super) fn new(module: &'a Module, custom: bool, sink: Option<Sink<'a>>) -> Self {
         Self {
             w: Writer::new(&module.context, super::aliases_of(&module.context)),
             module,
             default_dialect: "builtin",
-            pieces: Vec::new(),
+            sink,
             indent: 0,
             custom,
             placements: AHashMap::new(),
@@ -64,61 +67,79 @@ impl<'a> Printer<'a> {
 
     /// Writes each of `ops` on its own line.
     pub(super) fn ops(&mut self, named: &Named, ops: &[OpId]) {
-        if self.is_worth_sharing(named, ops) {
-            return self.ops_in_parallel(named, ops);
+        let mut shares = Vec::new();
+        if self.sink.is_some() && self.w.depth < PARALLEL_DEPTH {
+            let (mut start, mut size) = (0, 0);
+            for (at, &op) in ops.iter().enumerate() {
+                size += self.size(named, op);
+                if size >= PARALLEL_OPS || (start > 0 && at + 1 == ops.len()) {
+                    shares.push(start..at + 1);
+                    (start, size) = (at + 1, 0);
+                }
+            }
         }
-        self.ops_in_order(named, ops, 0..ops.len());
+        match shares.len() > 1 && rayon::current_num_threads() > 1 {
+            true => self.ops_in_parallel(named, ops, &shares),
+            false => self.ops_in_order(named, ops, 0..ops.len()),
+        }
     }
 
     fn ops_in_order(&mut self, named: &Named, ops: &[OpId], range: Range<usize>) {
         for at in range {
             self.op(named, &named.body[ops[at]], ops.get(at + 1).map(|&next| &named.body[next]));
             if self.w.out.len() >= PIECE_BYTES {
-                let next = String::with_capacity(PIECE_BYTES + PIECE_BYTES / 16);
-                self.pieces.push(std::mem::replace(&mut self.w.out, next));
+                self.flush();
             }
         }
     }
 
-    fn is_worth_sharing(&self, named: &Named, ops: &[OpId]) -> bool {
-        let size = |&op: &OpId| match named.body[op].regions {
-            Regions::Isolated(body) => self.module.bodies[body].op_count(),
-            Regions::Inline(_) => 1,
-        };
-        ops.len() > 1
-            && self.w.depth < PARALLEL_DEPTH
-            && ops.iter().take(PARALLEL_OPS).map(size).sum::<usize>() >= PARALLEL_OPS
-            && rayon::current_num_threads() > 1
+    /// Hands the text so far to the sink, if there is one.
+    pub(super) fn flush(&mut self) {
+        if let Some(sink) = &mut self.sink {
+            sink(&self.w.out);
+            self.w.out.clear();
+        }
     }
 
-    fn ops_in_parallel(&mut self, named: &Named, ops: &[OpId]) {
-        let share = ops.len().div_ceil(4 * rayon::current_num_threads());
-        let print_share = |start: usize| {
-            let mut printer = Printer::new(self.module, self.custom);
-            (printer.indent, printer.w.depth) = (self.indent, self.w.depth);
-            printer.default_dialect = self.default_dialect;
-            printer.ops_in_order(named, ops, start..ops.len().min(start + share));
-            printer.pieces.push(printer.w.out);
-            (printer.pieces, printer.w.used)
-        };
-        let shares: Vec<_> =
-            (0..ops.len()).into_par_iter().step_by(share).map(print_share).collect();
-        self.pieces.push(std::mem::take(&mut self.w.out));
-        for (pieces, used) in shares {
-            self.pieces.extend(pieces);
-            self.w.used.union_with(&used);
+    /// About how many ops `op` is, with those in it.
+    fn size(&self, named: &Named, op: OpId) -> usize {
+        match named.body[op].regions {
+            Regions::Isolated(body) => 1 + self.module.bodies[body].op_count(),
+            Regions::Inline(_) => 1,
         }
+    }
+
+    /// Writes shares of `ops` in waves, so that each helper fills one buffer again and again.
+    fn ops_in_parallel(&mut self, named: &Named, ops: &[OpId], shares: &[Range<usize>]) {
+        let new_helper = |_| {
+            let mut helper = Printer::new(self.module, self.custom, None);
+            (helper.indent, helper.w.depth) = (self.indent, self.w.depth);
+            helper.default_dialect = self.default_dialect;
+            helper
+        };
+        let width = shares.len().min(4 * rayon::current_num_threads());
+        let mut helpers: Vec<_> = (0..width).map(new_helper).collect();
+        self.flush();
+        for wave in shares.chunks(width) {
+            let work = helpers.par_iter_mut().zip(wave);
+            work.for_each(|(helper, share)| helper.ops_in_order(named, ops, share.clone()));
+            for helper in &mut helpers {
+                match &mut self.sink {
+                    Some(sink) => sink(&helper.w.out),
+                    None => self.w.text(&helper.w.out),
+                }
+                helper.w.out.clear();
+            }
+        }
+        helpers.iter().for_each(|helper| self.w.used.union_with(&helper.w.used));
     }
 
     fn op(&mut self, named: &Named, op: &Op, next: Option<&Op>) {
         self.start_line(0);
         named.results(&mut self.w, op);
-        let (pieces, length) = (self.pieces.len(), self.w.out.len());
+        let length = self.w.out.len();
         if !self.custom || self.custom_op(named, op, next).is_none() {
-            // What was written of the custom syntax is taken back.
-            if let Some(piece) = self.pieces.drain(pieces..).next() {
-                self.w.out = piece;
-            }
+            // Custom syntax gives up before any region, so none of its text has been handed on.
             self.w.out.truncate(length);
             self.generic_op(named, op);
         }

@@ -210,7 +210,7 @@ impl<'a> Reader<'a> {
         }
         scope.forwards.clear();
         scope.forget(0);
-        std::mem::take(&mut scope.body)
+        scope.body.take()
     }
 
     /// `^name`, as a successor.

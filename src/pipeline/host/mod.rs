@@ -33,8 +33,11 @@ pub struct ReadOptions {
 #[derive(Clone, Debug)]
 enum Origin {
     Native,
-    Text { tool: Tool, has_locations: bool },
-    Bytecode { tool: Tool },
+    /// `flags` make the tool print the form that it read.
+    Host {
+        tool: Tool,
+        flags: &'static [&'static str],
+    },
 }
 
 /// A file that has been read and verified.
@@ -53,21 +56,31 @@ pub struct Document {
     origins: Vec<Origin>,
 }
 
-/// The bytes of a file, in pieces.
-#[derive(Clone, Debug, Default)]
-pub struct Output {
-    pieces: Vec<Vec<u8>>,
+/// A file that is ready to be written: all that could fail has been done.
+pub struct Output<'a> {
+    parts: Vec<Part<'a>>,
 }
 
-impl Output {
-    /// Writes the bytes without joining them first.
-    pub fn write_to(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        self.pieces.iter().try_for_each(|piece| out.write_all(piece))
+enum Part<'a> {
+    /// Printed as it is written.
+    Module(&'a Module, Form),
+    Bytes(Vec<u8>),
+}
+
+impl Output<'_> {
+    /// Writes the file, without holding all its bytes.
+    pub fn write_to(&self, out: &mut (dyn io::Write + Send)) -> io::Result<()> {
+        self.parts.iter().try_for_each(|part| match part {
+            Part::Module(module, form) => module.write_to(*form, out),
+            Part::Bytes(bytes) => out.write_all(bytes),
+        })
     }
 
-    /// The bytes, joined.
+    /// The bytes of the file.
     pub fn into_bytes(self) -> Vec<u8> {
-        self.pieces.concat()
+        let mut bytes = Vec::new();
+        self.write_to(&mut bytes).expect("a vector takes any bytes");
+        bytes
     }
 }
 
@@ -110,26 +123,19 @@ impl Document {
     }
 
     /// The file in the form that it had, or else in generic form.
-    pub fn write(&self, generic: bool) -> Result<Output, Error> {
-        let mut pieces = Vec::new();
-        for (index, (module, origin)) in self.modules.iter().zip(&self.origins).enumerate() {
-            if index > 0 {
-                pieces.push(format!("\n{SPLIT_MARKER}\n\n").into_bytes());
+    pub fn write(&self, generic: bool) -> Result<Output<'_>, Error> {
+        let mut parts = Vec::new();
+        for (module, origin) in self.modules.iter().zip(&self.origins) {
+            if !parts.is_empty() {
+                parts.push(Part::Bytes(format!("\n{SPLIT_MARKER}\n\n").into()));
             }
-            let native =
-                |form| module.print(form).into_pieces().into_iter().map(String::into_bytes);
-            match origin {
-                _ if generic => pieces.extend(native(Form::Generic)),
-                Origin::Native => pieces.extend(native(Form::AsRead)),
-                Origin::Text { tool, has_locations } => {
-                    let flags: &[_] =
-                        if *has_locations { &["--mlir-print-debuginfo"] } else { &[] };
-                    pieces.push(tool.write(module, flags)?);
-                }
-                Origin::Bytecode { tool } => pieces.push(tool.write(module, &["--emit-bytecode"])?),
-            }
+            parts.push(match origin {
+                _ if generic => Part::Module(module, Form::Generic),
+                Origin::Native => Part::Module(module, Form::AsRead),
+                Origin::Host { tool, flags } => Part::Bytes(tool.write(module, flags)?),
+            });
         }
-        Ok(Output { pieces })
+        Ok(Output { parts })
     }
 }
 
@@ -152,7 +158,8 @@ fn read_text(source: Source, options: &ReadOptions) -> Result<(Module, Origin), 
     let has_locations = source.has_locations();
     let mut module = read_generic(source.name(), generic, options)?;
     module.point_into(source, place, has_locations);
-    Ok((module, Origin::Text { tool, has_locations }))
+    let flags: &[_] = if has_locations { &["--mlir-print-debuginfo"] } else { &[] };
+    Ok((module, Origin::Host { tool, flags }))
 }
 
 fn read_bytecode(
@@ -166,7 +173,7 @@ fn read_bytecode(
     let generic = tool
         .read(&[bytes], None)
         .map_err(|it| Error::new(format_args!("cannot read {name}")).and(it))?;
-    Ok((read_generic(name, generic, options)?, Origin::Bytecode { tool }))
+    Ok((read_generic(name, generic, options)?, Origin::Host { tool, flags: &["--emit-bytecode"] }))
 }
 
 fn read_generic(name: &str, text: String, options: &ReadOptions) -> Result<Module, Error> {

@@ -98,8 +98,7 @@ impl Tool {
 
     /// `module` as the tool prints it with `flags`.
     pub fn write(&self, module: &Module, flags: &[&str]) -> Result<Vec<u8>, Error> {
-        let pieces = module.print(Form::Generic).into_pieces();
-        let output = self.run(flags, &pieces.iter().map(String::as_bytes).collect::<Vec<_>>())?;
+        let output = self.run(flags, &[module.to_text(Form::Generic).as_bytes()])?;
         match output.status.success() {
             true => Ok(output.stdout),
             false => Err(self.failure("refused the output, which --generic would show", &output)),
