@@ -11,10 +11,18 @@ use satura::pipeline::host::Document;
 use satura::{Dialects, Effort, Error, Optimizer, Rules};
 
 use crate::extract::seconds;
-use crate::io;
+use crate::{inspect, io};
+
+const EXAMPLES: &str = "\
+Examples:
+  satura opt in.mlir -o out.mlir
+  satura opt in.mlir --rules mine.pdll --pure my.add
+  satura opt in.mlir --effort max --cost-model size --time-limit 5
+  satura opt in.mlir --explain --dot graphs";
 
 /// Optimize MLIR
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     files: io::Files,
@@ -23,6 +31,8 @@ pub struct Args {
     /// Print the bytecode that the rules compile to, and read no input
     #[arg(long)]
     print_bytecode: bool,
+    #[command(flatten)]
+    inspect: inspect::Flags,
 }
 
 /// The flags that configure the optimizer.
@@ -89,14 +99,17 @@ impl Args {
             let rules = self.settings.rules(&mut self.settings.dialects()?)?;
             return io::write(None, rules.disassembly().as_bytes());
         }
+        let mut log = inspect::Log::new(&self.inspect);
         let (rules, mut document) = self.read()?;
-        let mut optimizer = crate::progress::on_terminal(self.settings.optimizer(rules));
+        log.end_phase("read");
+        let mut optimizer =
+            crate::progress::on_terminal(log.configure(self.settings.optimizer(rules)));
         let mut warned = Vec::new();
         for module in document.modules_mut() {
             if let Some(limit) = self.settings.time_limit {
                 optimizer = optimizer.time_limit(limit.saturating_sub(started.elapsed()));
             }
-            for warning in optimizer.optimize_verified(module)?.warnings {
+            for warning in log.optimize(&optimizer, module)?.warnings {
                 // The parts of a split file share the warnings about rules.
                 let warning = warning.to_string();
                 if !warned.contains(&warning) {
@@ -105,7 +118,10 @@ impl Args {
                 }
             }
         }
-        self.files.write(document)
+        log.end_phase("optimize");
+        self.files.write(document)?;
+        log.end_phase("write");
+        log.finish()
     }
 
     fn read(&self) -> Result<(Rules, Document), Error> {

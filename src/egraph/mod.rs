@@ -5,6 +5,8 @@
 
 pub mod analysis;
 mod control;
+pub mod dump;
+mod explain;
 pub mod matcher;
 mod memory;
 pub mod normal;
@@ -17,6 +19,7 @@ mod sweep;
 mod symbols;
 pub mod terms;
 
+pub use explain::Change;
 pub use region::{Event, RegionGraph};
 pub use saturate::{Budget, Stop};
 pub use shape::Shape;

@@ -18,10 +18,14 @@ use crate::ir::{Attr, Context, Entity, Location, OpId, Type};
 #[derive(Clone, Copy, Debug)]
 pub struct Event {
     pub rule: Cause,
-    /// The op that it changed.
+    /// Of the op that it changed.
     pub location: Location,
     /// The class that it relied on, if there is one: a condition, an incoming or a stored value.
     pub reason: Option<Id>,
+    /// The op that it changed, unless that has no terminator.
+    pub instr: Option<InstrId>,
+    /// The value that the op tested, if it is a terminator and the rule had a reason.
+    pub tested: Option<Val>,
 }
 
 /// One region tree as an e-graph.
@@ -234,7 +238,19 @@ impl<'a> RegionGraph<'a> {
     pub(super) fn note(&mut self, rule: Cause, instr: Option<InstrId>, reason: Option<Id>) {
         if self.terms.setting.trace {
             let location = instr.map(|instr| self.skeleton.instrs[instr].location);
-            self.events.push(Event { rule, location: location.unwrap_or_default(), reason });
+            let block = instr.map(|instr| self.skeleton.instrs[instr].block);
+            let ended = block.filter(|&block| {
+                reason.is_some() && self.skeleton.blocks[block].terminator == instr
+            });
+            let tested =
+                ended.and_then(|block| self.skeleton.exit_operands(block).first().copied());
+            self.events.push(Event {
+                rule,
+                location: location.unwrap_or_default(),
+                reason,
+                instr,
+                tested,
+            });
         }
     }
 

@@ -29,6 +29,11 @@ pub struct Global {
 
 /// The symbols that a function can name. References are as its ops spell them.
 pub trait Symbols {
+    /// The name of the function itself.
+    fn own_name(&self) -> Option<&str> {
+        None
+    }
+
     /// What a call of `symbol` does.
     fn callee(&self, _symbol: Attr) -> Callee {
         Callee::default()

@@ -100,6 +100,11 @@ pub(super) fn import(
 
 impl Importer<'_, '_> {
     fn define(&mut self, value: Value, val: Val) {
+        let skeleton = &mut self.graph.skeleton;
+        if self.graph.terms.setting.trace && !matches!(skeleton.vals[val].source, Source::Result(_))
+        {
+            skeleton.input_values.push((val, value));
+        }
         self.maps.values[value] = (self.maps.graph, val);
     }
 

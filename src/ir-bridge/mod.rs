@@ -21,7 +21,7 @@ pub use self::steps::Steps;
 use crate::cost::CostModel;
 use crate::dialect::Target;
 use crate::egraph::terms::{Cause, Rewriter};
-use crate::egraph::{Budget, Callee, Effort, RegionGraph, Stop, Symbols};
+use crate::egraph::{Budget, Callee, Change, Effort, RegionGraph, Stop, Symbols};
 use crate::ir::{Body, Context, Location};
 
 /// All that the optimization of one body works with.
@@ -104,6 +104,20 @@ pub struct Report {
     pub times: [Duration; 3],
     /// The rules that made two constants equal, if any did. The region then stays as it was.
     pub wrong_rules: Vec<Cause>,
+    /// What an observer has drawn or exported of this graph and the others of its body.
+    pub dumps: Vec<Dump>,
+    /// What an observer has found changed there.
+    pub changes: Vec<Change>,
+}
+
+/// A graph as text.
+#[derive(Clone, Debug)]
+pub struct Dump {
+    /// `before`, `round-1` and so on, or `after`.
+    pub stage: String,
+    /// `dot` or `json`.
+    pub format: &'static str,
+    pub text: String,
 }
 
 /// The result of optimizing one body.

@@ -105,6 +105,8 @@ impl<'j> Transfer<'_, 'j> {
             fired: Vec::new(),
             times: Default::default(),
             wrong_rules: Vec::new(),
+            dumps: Vec::new(),
+            changes: Vec::new(),
         };
         let mut unit = Unit { graph, imported, region, report, clock };
         unit.report.times[0] = unit.lap();

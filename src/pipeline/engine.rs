@@ -1,6 +1,7 @@
 //! Runs the e-graph engine on one body, with what is known of the rest of the module.
 
 use super::globals::Globals;
+use super::inspect::Inspector;
 use super::program::{CallGraph, Symbols, Unit, UnitId, op_at};
 use super::{Optimizer, RegionReport};
 use crate::dialect::scalar::Constant;
@@ -10,7 +11,7 @@ use crate::egraph::matcher::Linked;
 use crate::egraph::terms::Rewriter;
 use crate::egraph::{self, Callee, Global};
 use crate::ir::{Attr, Body, Context, Module, Text, Type, at_depth};
-use crate::ir_bridge::{self, Job, Outcome};
+use crate::ir_bridge::{self, Job, Observer, Outcome};
 
 /// The settings of one run on one module.
 pub(super) struct Engine<'a> {
@@ -18,6 +19,8 @@ pub(super) struct Engine<'a> {
     pub rules: &'a Linked,
     /// Whether the time is up, or the run has been cancelled.
     pub stop: &'a (dyn Fn() -> bool + Sync),
+    /// The module without its bodies, if graphs are to be drawn or explained.
+    pub inspected: Option<Module>,
 }
 
 impl Engine<'_> {
@@ -47,6 +50,14 @@ impl Engine<'_> {
         body: &Body,
     ) -> Outcome {
         let rewriter = || Box::new(self.rules.rewriter()) as Box<dyn Rewriter>;
+        let inspector = self.inspected.as_ref().map(|module| Inspector {
+            wanted: &self.optimizer.inspection,
+            rules: self.optimizer.rules(),
+            module,
+            symbol: symbols.own_name(),
+            pointees: Default::default(),
+            found: Default::default(),
+        });
         let job = Job {
             cx,
             rewriter: &rewriter,
@@ -58,10 +69,11 @@ impl Engine<'_> {
             built_in: self.optimizer.built_in,
             trace: self.optimizer.trace,
             stop: &|| self.is_out_of_time(),
-            observer: None,
+            observer: inspector.as_ref().map(|inspector| inspector as &dyn Observer),
         };
         let associated = job.built_in.then(|| linalg::associate_products(cx, body)).flatten();
-        let outcome = ir_bridge::optimize_body(&job, associated.as_ref().unwrap_or(body));
+        let mut outcome = ir_bridge::optimize_body(&job, associated.as_ref().unwrap_or(body));
+        inspector.into_iter().for_each(|inspector| inspector.finish(outcome.reports.first_mut()));
         Outcome { body: outcome.body.or(associated), ..outcome }
     }
 
@@ -113,6 +125,11 @@ impl Surroundings<'_> {
 }
 
 impl egraph::Symbols for Surroundings<'_> {
+    fn own_name(&self) -> Option<&str> {
+        let tables = &self.symbols.tables;
+        Some(&tables.symbol(tables.scope_of(self.unit.body)?.owner?).name)
+    }
+
     fn callee(&self, reference: Attr) -> Callee {
         self.callee_unit(reference).map(self.summary).unwrap_or_default()
     }

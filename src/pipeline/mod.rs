@@ -6,6 +6,7 @@ mod fingerprint;
 mod globals;
 pub mod host;
 mod inline;
+mod inspect;
 mod merge;
 mod optimizer;
 mod pointees;
@@ -14,5 +15,8 @@ mod recursion;
 mod rounds;
 mod schedule;
 pub mod superopt;
+mod telling;
 
-pub use optimizer::{Optimizer, RegionReport, Report};
+pub use inspect::Inspection;
+pub use optimizer::{Optimizer, RegionReport, Report, SymbolChange};
+pub use telling::Stats;

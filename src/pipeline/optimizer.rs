@@ -37,6 +37,7 @@ pub struct Optimizer {
     pub(super) effort: Effort,
     pub(super) inlines: bool,
     pub(super) trace: bool,
+    pub(super) inspection: super::Inspection,
     pub(super) time_limit: Option<Duration>,
     pub(super) controls: superopt::Controls,
 }
@@ -57,8 +58,21 @@ pub struct Report {
     pub regions: Vec<RegionReport>,
     /// The names of the rules that matched so often that they were held back.
     pub backed_off: Vec<String>,
+    /// What became of symbols, under [`Optimizer::trace`].
+    pub symbols: Vec<SymbolChange>,
     /// At [`Effort::Max`], what the run gained and why it ended.
     pub search: Option<superopt::Summary>,
+}
+
+/// A symbol that was erased, merged or inlined.
+#[derive(Clone, Debug)]
+pub struct SymbolChange {
+    /// The name of the rule.
+    pub rule: &'static str,
+    /// The symbol's name.
+    pub name: Text,
+    /// Of the symbol, or of the call.
+    pub location: crate::ir::Location,
 }
 
 /// What became of one e-graph.
@@ -92,6 +106,7 @@ impl Optimizer {
             effort: Effort::default(),
             inlines: true,
             trace: false,
+            inspection: super::Inspection::default(),
             time_limit: None,
             controls: superopt::Controls::default(),
         }
@@ -126,6 +141,12 @@ impl Optimizer {
     #[must_use]
     pub fn trace(self, trace: bool) -> Self {
         Self { trace, ..self }
+    }
+
+    /// Sets what to record of each e-graph, in the reports of a run. Anything turns the trace on.
+    #[must_use]
+    pub fn inspect(self, inspection: super::Inspection) -> Self {
+        Self { trace: self.trace || inspection.is_on(), inspection, ..self }
     }
 
     /// The rules in force.
@@ -164,7 +185,14 @@ impl Optimizer {
     ) -> Result<Report, Error> {
         let rules = Linked::new(&self.rules, &module.context)?;
         let evidence = super::pointees::Evidence::record(module);
-        let mut report = rounds::run(&Engine { optimizer: self, rules: &rules, stop }, module)?;
+        let inspected = self.inspection.is_on().then(|| {
+            let bodies = std::mem::take(&mut module.bodies);
+            let shell = module.clone();
+            module.bodies = bodies;
+            shell
+        });
+        let mut report =
+            rounds::run(&Engine { optimizer: self, rules: &rules, stop, inspected }, module)?;
         evidence.restore(module);
         report.warnings = rules.warnings();
         report.backed_off = rules.backed_off().iter().map(|rule| rule.name().to_owned()).collect();

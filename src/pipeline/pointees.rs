@@ -2,17 +2,22 @@
 
 use crate::dialect::Target;
 use crate::dialect::llvm::pointees::Pointees;
-use crate::ir::{AttrKind, Body, Context, Module, Op};
+use crate::ir::{Attr, AttrKind, Body, Context, Module, Op};
 
 /// A module for a SPIR-V back end as it was, with its pointee types.
 pub(super) struct Evidence(Option<(Module, Pointees)>);
 
+/// Whether a module goes to a SPIR-V back end.
+pub(super) fn is_spirv(module: &Module) -> bool {
+    let (cx, top) = (&*module.context, &module.bodies[Module::TOP]);
+    let mut attributes = top.walk(&top.roots).map(|op| top[op].attributes);
+    attributes.any(|own| own != Attr::EMPTY && Target::of(cx, own).is_spirv)
+}
+
 impl Evidence {
     /// Records nothing for any other module.
     pub fn record(module: &Module) -> Self {
-        let (cx, top) = (&*module.context, &module.bodies[Module::TOP]);
-        let is_spirv = top.walk(&top.roots).any(|op| Target::of(cx, top[op].attributes).is_spirv);
-        Self(is_spirv.then(|| (module.clone(), Pointees::deduce(module))))
+        Self(is_spirv(module).then(|| (module.clone(), Pointees::deduce(module))))
     }
 
     /// Gives each parameter that has lost the evidence for its type an unused address, which is

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 pub use self::flow::{EdgeRef, Flow};
 use super::terms::{Id, OpaqueId};
 use crate::dialect::scalar::Flags;
-use crate::ir::{Attr, Effects, Location, OpId, Table, Type, entity};
+use crate::ir::{Attr, Effects, Location, OpId, Table, Type, Value, entity};
 
 const MAX_CHAIN: usize = 256;
 
@@ -200,6 +200,8 @@ pub struct Skeleton {
     pub instrs: Table<InstrId, Instr>,
     pub vals: Table<Val, ValData>,
     pub constructs: Table<ConstructId, Construct>,
+    /// The values of the input that are no results of ops in the skeleton, sorted; under a trace.
+    pub input_values: Vec<(Val, Value)>,
     /// Some op has an integer flag, so that equal classes may not be equal values.
     pub has_flags: bool,
 }

@@ -25,6 +25,8 @@ pub struct Step {
     pub source: Id,
     pub target: Id,
     pub cause: Cause,
+    /// How many rewrites were under way.
+    pub depth: u32,
 }
 
 impl Terms<'_> {
@@ -37,7 +39,7 @@ impl Terms<'_> {
     pub(crate) fn record(&mut self, kind: StepKind, source: Id, target: Id, cause: Cause) {
         self.step_count += 1;
         if self.setting.trace {
-            self.steps.push(Step { kind, source, target, cause });
+            self.steps.push(Step { kind, source, target, cause, depth: self.depth });
         }
     }
 }
