@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use clap::ValueEnum;
 use satura::cost::{CostModel, Model, Overrides};
 use satura::pipeline::host::Document;
-use satura::{Dialects, Effort, Error, Optimizer, Rules};
+use satura::verify::equiv;
+use satura::{Dialects, Effort, Error, Module, Optimizer, Report, Rules};
 
 use crate::extract::seconds;
 use crate::{inspect, io};
@@ -28,6 +29,9 @@ pub struct Args {
     files: io::Files,
     #[command(flatten)]
     settings: Settings,
+    /// Check the result against the input, and fail if it is wrong or a rule is
+    #[arg(long)]
+    validate: bool,
     /// Print the bytecode that the rules compile to, and read no input
     #[arg(long)]
     print_bytecode: bool,
@@ -109,7 +113,12 @@ impl Args {
             if let Some(limit) = self.settings.time_limit {
                 optimizer = optimizer.time_limit(limit.saturating_sub(started.elapsed()));
             }
-            for warning in log.optimize(&optimizer, module)?.warnings {
+            let input = self.validate.then(|| module.clone());
+            let mut report = log.optimize(&optimizer, module)?;
+            if let Some(input) = input {
+                validate(&input, module, &mut report)?;
+            }
+            for warning in report.warnings {
                 // The parts of a split file share the warnings about rules.
                 let warning = warning.to_string();
                 if !warned.contains(&warning) {
@@ -177,6 +186,20 @@ impl Settings {
         self.cost.iter().for_each(|(op, cost)| costs.set(op, *cost));
         Box::new(costs)
     }
+}
+
+/// Fails if the output is wrong, or a rule has made two constants equal.
+fn validate(input: &Module, output: &Module, report: &mut Report) -> Result<(), Error> {
+    if report.regions.iter().any(|region| !region.graph.wrong_rules.is_empty()) {
+        let error = Error::new("a rule is wrong");
+        return Err(report.warnings.drain(..).fold(error, Error::with));
+    }
+    let (warnings, findings) = equiv::validate(input, output)?;
+    report.warnings.extend(warnings);
+    for finding in findings {
+        _ = writeln!(stderr(), "{}: {}", finding.function, finding.verdict);
+    }
+    Ok(())
 }
 
 fn op_name(text: &str) -> Result<String, String> {

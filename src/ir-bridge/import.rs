@@ -4,14 +4,14 @@ use ahash::{AHashMap, AHashSet};
 use smallvec::SmallVec;
 
 use super::Measure;
-use crate::dialect::{self, Construct, Role, Selector};
+use crate::dialect::{self, Construct, Role, Selector, scalar};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{
     self, Blk, ConstructId, Edge, Exit, InstrId, Skeleton, Source, State, Val,
 };
 use crate::egraph::terms::{Id, OpForm, OpaqueId, OpaqueOp};
 use crate::ir::{
-    BlockId, Body, Effects, Op, OpId, OpName, RegionId, Regions, Table, Traits, Value,
+    Attr, BlockId, Body, Effects, Op, OpId, OpName, RegionId, Regions, Table, Traits, Value,
 };
 
 /// Constructs nested deeper than this are graphs of their own.
@@ -283,9 +283,42 @@ impl Importer<'_, '_> {
             skeleton.instrs[instr].results().for_each(|val| skeleton.vals[val].class = Some(class));
             return self.imported.constants.push((class, instr));
         }
+        self.unify_signs(instr);
         self.is_unsupported |=
             !op.successors.is_empty() || matches!(self.graph.shape(instr).role, Role::Label);
         self.graph.skeleton.blocks[block].instrs.push(instr);
+    }
+
+    /// Makes a scalar op of one whose constant operands merely have another signedness.
+    #[inline]
+    fn unify_signs(&mut self, instr: InstrId) -> Option<()> {
+        let (cx, data) = (self.graph.cx(), &self.graph.skeleton.instrs[instr]);
+        let terms = &mut self.graph.terms;
+        let op = terms.op(data.op);
+        let is_candidate = matches!(terms.op_form(data.op), OpForm::Opaque)
+            && data.effects.is_empty()
+            && op.attributes == Attr::EMPTY;
+        let types = is_candidate.then(|| {
+            scalar::uniform_operands(cx, op.name, op.properties, &op.operands, &op.results)
+        })??;
+        let (op, mut operands) =
+            (OpaqueOp { operands: types[..].into(), ..op.clone() }, data.operands.clone());
+        for (val, &ty) in operands.iter_mut().zip(&types) {
+            let old = self.graph.skeleton.vals.get(*val)?;
+            if old.ty != ty {
+                let (constant, sort) = (terms.constant(old.class?)?, terms.sort(ty));
+                *val = self.graph.skeleton.add_val(
+                    ty,
+                    Some(terms.add_constant(sort, constant)),
+                    Source::Term,
+                );
+            }
+        }
+        let op = terms.intern_op(op);
+        self.graph.shape_of(op);
+        let data = &mut self.graph.skeleton.instrs[instr];
+        (data.op, data.operands) = (op, operands);
+        Some(())
     }
 
     /// Gives an op whose regions stay outside the graph their effects, and operands for the values

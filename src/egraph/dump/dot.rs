@@ -1,18 +1,18 @@
 //! Draws a graph: blocks as tables joined by control edges, and classes as clusters of nodes.
 //!
-//! Arrows lead from a value to what uses it. Constants are written where they are used.
+//! Arrows lead from a value to what uses it. Constants and leaves are only named.
 
 use std::collections::BTreeSet;
 
 use dot_generator::{attr, edge, id, node};
 use dot_structures::{
-    Attribute, Edge, EdgeTy, Graph, GraphAttributes, Id, Node, NodeId, Port, Stmt, Subgraph, Vertex,
+    Attribute, Edge, EdgeTy, Graph, GraphAttributes, Id, Node, NodeId, Stmt, Subgraph, Vertex,
 };
 
 use super::View;
 use super::render::{escape, render};
 use crate::dialect::Selector;
-use crate::egraph::skeleton::{Blk, Exit, Skeleton, Source, Val};
+use crate::egraph::skeleton::{Blk, Exit, Skeleton, Val};
 use crate::egraph::terms::{Cause, Id as Class, StepKind};
 use crate::ir::Entity;
 
@@ -35,8 +35,8 @@ fn quoted(key: &str, value: &str) -> Attribute {
     attr!(key, esc value)
 }
 
-fn at(node: String, row: Option<usize>) -> NodeId {
-    NodeId(Id::Plain(node), row.map(|row| Port(Some(Id::Plain(format!("r{row}"))), None)))
+fn at(node: String) -> NodeId {
+    NodeId(Id::Plain(node), None)
 }
 
 fn arrow(from: NodeId, to: NodeId, attributes: Vec<Attribute>) -> Stmt {
@@ -140,33 +140,22 @@ fn legend() -> Stmt {
 }
 
 impl Picture<'_, '_, '_> {
-    /// Where a class is drawn: a leaf as the row that defines it, any other as its cluster.
-    fn place_of(&self, class: Class) -> Option<(NodeId, Option<String>)> {
-        let (graph, skeleton) = (self.view.graph, &self.view.graph.skeleton);
-        let Some(val) = graph.leaf_value(class) else {
-            let first = graph.terms.form_id(class);
-            return self
-                .classes
-                .contains(&class)
-                .then(|| (at(format!("n{first}"), None), Some(format!("cluster_{class}"))));
-        };
-        let block = skeleton.defining_block(val).filter(|block| self.blocks.contains(block))?;
-        let row = match skeleton.vals[val].source {
-            Source::Result(instr) => {
-                skeleton.pinned(block).take(MAX_ROWS).position(|own| own == instr)? + 1
-            }
-            _ => 0,
-        };
-        Some((at(format!("b{}", block.index()), Some(row)), None))
+    /// The node and the cluster that a class is drawn as. A leaf or a constant is only named.
+    fn place_of(&self, class: Class) -> Option<(NodeId, String)> {
+        let terms = &self.view.graph.terms;
+        let is_drawn = self.classes.contains(&class) && !terms.is_leaf(class);
+        is_drawn.then(|| (at(format!("n{}", terms.form_id(class))), format!("cluster_{class}")))
     }
 
-    fn draw_use(&mut self, class: Class, user: NodeId) {
-        if let Some((from, cluster)) = self.place_of(class).filter(|place| place.0.0 != user.0) {
-            self.statements.push(arrow(
-                from,
-                user,
-                cluster.map(|name| attr!("ltail", name)).into_iter().collect(),
-            ));
+    fn draw_uses(&mut self, classes: BTreeSet<Class>, user: &str) {
+        for class in classes {
+            if let Some((from, cluster)) = self.place_of(class) {
+                self.statements.push(arrow(
+                    from,
+                    at(user.to_owned()),
+                    vec![attr!("ltail", cluster)],
+                ));
+            }
         }
     }
 
@@ -225,35 +214,25 @@ impl Picture<'_, '_, '_> {
             let html = table(&rows, &format!("color=\"{GREY}\" style=\"dashed\""));
             return self.statements.push(Stmt::Node(node!(name, vec![label(&html)])));
         }
-        let mut rows =
-            format!("<tr><td port=\"r0\" align=\"left\" bgcolor=\"{BLOCK}\">{header}</td></tr>");
         let pinned: Vec<_> = skeleton.pinned(block).collect();
-        let mut lines: Vec<(String, Vec<Val>)> = pinned
-            .iter()
-            .take(MAX_ROWS)
-            .map(|&instr| (view.instr_label(instr), skeleton.instrs[instr].operands.to_vec()))
-            .collect();
+        let mut lines: Vec<String> =
+            pinned.iter().take(MAX_ROWS).map(|&instr| view.instr_label(instr)).collect();
         lines.extend(
-            (pinned.len() > MAX_ROWS)
-                .then(|| (format!("… {} more", pinned.len() - MAX_ROWS), Vec::new())),
+            (pinned.len() > MAX_ROWS).then(|| format!("… {} more", pinned.len() - MAX_ROWS)),
         );
-        let passed = data.edges.iter().flat_map(|edge| &edge.args);
-        let exit = match (data.exit, data.terminator) {
-            (Exit::Jump | Exit::Fall, _) | (_, None) => "jump".to_owned(),
-            (_, Some(instr)) => view.instr_label(instr),
-        };
-        lines.extend((data.exit != Exit::None).then(|| {
-            (exit, skeleton.exit_operands(block).iter().chain(passed).copied().collect())
-        }));
-        for (row, (text, operands)) in (1..).zip(lines) {
-            rows += &format!("<tr><td port=\"r{row}\" align=\"left\">{}</td></tr>", escape(&text));
-            let classes: BTreeSet<Class> =
-                operands.iter().filter_map(|&val| view.graph.known_class(val)).collect();
-            // A leaf is easier to find by its name than along an arrow from block to block.
-            for class in classes.into_iter().filter(|&class| !view.graph.terms.is_leaf(class)) {
-                self.draw_use(class, at(name.clone(), Some(row)));
-            }
-        }
+        lines.extend(match (data.exit, data.terminator) {
+            (Exit::None, _) => None,
+            (Exit::Jump | Exit::Fall, _) | (_, None) => Some("jump".to_owned()),
+            (_, Some(instr)) => Some(view.instr_label(instr)),
+        });
+        let mut rows = format!("<tr><td align=\"left\" bgcolor=\"{BLOCK}\">{header}</td></tr>");
+        rows.extend(
+            lines.iter().map(|line| format!("<tr><td align=\"left\">{}</td></tr>", escape(line))),
+        );
+        self.draw_uses(
+            skeleton.uses(block).filter_map(|val| view.graph.known_class(val)).collect(),
+            &name,
+        );
         let html = table(&rows, &format!("color=\"{CONTROL}\""));
         self.statements.push(Stmt::Node(node!(name, vec![label(&html)])));
         self.draw_edges(block);
@@ -284,8 +263,7 @@ impl Picture<'_, '_, '_> {
                 attr!("weight", "4"),
             ];
             if self.blocks.contains(&edge.to) {
-                let [from, to] =
-                    [block, edge.to].map(|block| at(format!("b{}", block.index()), None));
+                let [from, to] = [block, edge.to].map(|block| at(format!("b{}", block.index())));
                 self.statements.push(arrow(from, to, style));
             }
         }
@@ -302,10 +280,15 @@ impl Picture<'_, '_, '_> {
         let ids = std::iter::once(terms.form_id(class)).chain(chosen).chain(terms.members(class));
         let forms: Vec<Class> = ids.filter(is_new).collect();
         let mut lines = vec![format!("{} : {}", view.class_name(class), view.type_label(class))];
-        lines.extend(view.facts_lines(class));
-        lines.extend(terms.is_constant(target).then(|| {
-            format!("= {} by {}", view.class_name(target), self.rule_between(class, target))
-        }));
+        if target == class {
+            lines.extend(view.facts_lines(class));
+        } else if self.place_of(target).is_none() {
+            lines.push(format!(
+                "now {}, by {}",
+                view.class_name(target),
+                self.rule_between(class, target)
+            ));
+        }
         lines.extend(
             (forms.len() > MAX_FORMS).then(|| format!("{} more forms", forms.len() - MAX_FORMS)),
         );
@@ -318,6 +301,7 @@ impl Picture<'_, '_, '_> {
             quoted("color", GREY),
             quoted("fontcolor", ink),
             attr!("fontsize", "10"),
+            attr!("labelloc", "b"),
         ]))];
         let chosen_label = chosen.map(|id| view.node_label(terms.node(id), class));
         for &id in forms.iter().take(MAX_FORMS) {
@@ -334,32 +318,14 @@ impl Picture<'_, '_, '_> {
                 quoted("fontcolor", ink),
             ];
             stmts.push(Stmt::Node(node!(name, style)));
-            let operands: BTreeSet<Class> =
-                terms.all_operands(node).iter().map(|&child| terms.resolve(child)).collect();
-            for child in
-                operands.into_iter().filter(|&child| child != class && !terms.is_leaf(child))
-            {
-                self.draw_use(child, at(name.clone(), None));
-            }
+            let operands = terms.all_operands(node).into_iter().map(|child| terms.resolve(child));
+            self.draw_uses(operands.filter(|&child| child != class).collect(), &name);
         }
         self.statements
             .push(Stmt::Subgraph(Subgraph { id: Id::Plain(format!("cluster_{class}")), stmts }));
-        self.draw_anchor(class);
         let targets: BTreeSet<Class> =
             terms.refinements(class).map(|id| terms.find(id)).chain([target]).collect();
         targets.into_iter().filter(|&to| to != class).for_each(|to| self.draw_step(class, to));
-    }
-
-    /// Ties a class to the row that defines its last leaf, if it uses that leaf directly.
-    fn draw_anchor(&mut self, class: Class) {
-        let terms = &self.view.graph.terms;
-        let operands = terms.all_operands(terms.form(class));
-        let anchor = terms.anchor(class).map(|leaf| terms.resolve(leaf));
-        if let Some(leaf) = anchor.filter(|&leaf| {
-            terms.is_leaf(leaf) && operands.iter().any(|&child| terms.resolve(child) == leaf)
-        }) {
-            self.draw_use(leaf, at(format!("n{}", terms.form_id(class)), None));
-        }
     }
 
     fn rule_between(&self, source: Class, target: Class) -> String {
@@ -388,8 +354,7 @@ impl Picture<'_, '_, '_> {
             quoted("fontcolor", ONE_WAY),
             attr!("constraint", "false"),
         ];
-        style.extend(tail.map(|name| attr!("ltail", name)));
-        style.extend(head.map(|name| attr!("lhead", name)));
+        style.extend([attr!("ltail", tail), attr!("lhead", head)]);
         self.statements.push(arrow(from, to, style));
     }
 }

@@ -1,7 +1,8 @@
 //! Spells classes, nodes and ops as MLIR would.
 
 use super::View;
-use crate::dialect::scalar::{self, Flags, Format, Lane};
+use crate::dialect::scalar::{self, Flags, Format, Lane, Operator};
+use crate::egraph::analysis::Facts;
 use crate::egraph::skeleton::{InstrId, Val};
 use crate::egraph::terms::{Id, Kind, Node, OpaqueId};
 use crate::ir::{Attr, AttrKind};
@@ -14,6 +15,15 @@ fn clip(text: String) -> String {
     match text.char_indices().nth(MAX_TEXT) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,
+    }
+}
+
+/// A comparison as MLIR's predicates spell it: `LtS` is `slt`, and `FOlt` is `olt`.
+fn predicate(operator: Operator) -> String {
+    let name = operator.name().trim_start_matches('F').to_lowercase();
+    match name.split_at_checked(2) {
+        Some((order, sign)) if !operator.is_float() => format!("{sign}{order}"),
+        _ => name,
     }
 }
 
@@ -50,8 +60,8 @@ impl View<'_, '_> {
         let terms = &self.graph.terms;
         let (facts, lane) = (terms.facts(class), terms.lane(terms.sort_of(class)));
         let mut lines = Vec::new();
-        let unknown = crate::egraph::analysis::Facts::unknown(lane);
-        let range = |facts: &crate::egraph::analysis::Facts| {
+        let unknown = Facts::unknown(lane);
+        let range = |facts: &Facts| {
             facts.bound(Bound::LowUnsigned, lane).zip(facts.bound(Bound::HighUnsigned, lane))
         };
         if let Some((low, high)) = range(facts).filter(|&known| Some(known) != range(&unknown)) {
@@ -102,7 +112,7 @@ impl View<'_, '_> {
                 let has_predicate = operator.is_comparison()
                     && spelled.is_some_and(|spelled| spelled.properties != Attr::EMPTY);
                 let predicate =
-                    if has_predicate { format!(" {}", operator.name()) } else { String::new() };
+                    if has_predicate { format!(" {}", predicate(operator)) } else { String::new() };
                 let is_fast = !terms.flags(node.sort()).is_empty();
                 format!("{name}{predicate}{}", if is_fast { " fastmath" } else { "" })
             }

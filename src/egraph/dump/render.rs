@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use dot_structures::{Attribute, EdgeTy, Graph, GraphAttributes, Id, NodeId, Stmt, Vertex};
+use dot_structures::{Attribute, EdgeTy, Graph, GraphAttributes, Id, Stmt, Vertex};
 
 /// `text` as the content of an HTML-like label.
 pub(super) fn escape(text: &str) -> String {
@@ -24,11 +24,6 @@ fn id(id: &Id) -> &str {
     text
 }
 
-fn node_id(NodeId(node, port): &NodeId) -> String {
-    let port = port.as_ref().and_then(|port| port.0.as_ref());
-    port.map_or_else(|| id(node).to_owned(), |port| format!("{}:{}", id(node), id(port)))
-}
-
 fn attributes(list: &[Attribute]) -> String {
     let pairs: Vec<String> =
         list.iter().map(|pair| format!("{}={}", id(&pair.0), id(&pair.1))).collect();
@@ -39,7 +34,7 @@ fn statements(out: &mut String, list: &[Stmt]) {
     for statement in list {
         _ = match statement {
             Stmt::Node(node) => {
-                writeln!(out, "{} {}", node_id(&node.id), attributes(&node.attributes))
+                writeln!(out, "{} {}", id(&node.id.0), attributes(&node.attributes))
             }
             Stmt::Attribute(pair) => writeln!(out, "{}={}", id(&pair.0), id(&pair.1)),
             Stmt::GAttribute(GraphAttributes::Graph(list)) => {
@@ -56,8 +51,8 @@ fn statements(out: &mut String, list: &[Stmt]) {
                     writeln!(
                         out,
                         "{} -> {} {}",
-                        node_id(from),
-                        node_id(to),
+                        id(&from.0),
+                        id(&to.0),
                         attributes(&edge.attributes)
                     )
                 }

@@ -39,13 +39,14 @@ impl RegionGraph<'_> {
                 self.skeleton.constructs[construct].rank = self.rank;
                 self.visit_construct(block, construct, &operands);
             }
-            // A loop whose test fails at once, or that was found to have one trip, is left.
-            (Exit::Yield(construct), _)
-                if taken == Some(1) || self.skeleton.constructs[construct].is_dissolved =>
-            {
+            (Exit::Yield(construct), _) if self.skeleton.constructs[construct].is_dissolved => {
+                let edges = &mut self.skeleton.blocks[block].edges;
+                edges.iter_mut().rev().skip(1).for_each(|edge| edge.is_dead = true);
+            }
+            // The test of a loop fails at once.
+            (Exit::Yield(construct), Some(1)) => {
                 self.skeleton.dissolve(construct);
-                let last = self.skeleton.blocks[block].edges.len() - 1;
-                self.keep_edge(block, last, KNOWN_REGION, operands.first().copied());
+                self.keep_edge(block, 1, NO_TRIPS, Some(operands[0]));
             }
             (Exit::Opaque, _) => {
                 self.rank += 1;
