@@ -269,6 +269,45 @@ fn inlining_is_priced_and_can_be_refused() {
 }
 
 #[test]
+fn a_trace_tells_what_became_of_each_symbol() {
+    let square = |name| function(name, "%r = arith.muli %a, %a : i32");
+    let main = function("@main", &(call("%x", "@f", "%a") + &call("%r", "@g", "%x")));
+    let mut module =
+        Module::parse(&(square("private @f") + &square("private @g") + &main)).unwrap();
+    let report = Optimizer::new().trace(true).optimize(&mut module).unwrap();
+    let changes = report.symbols.iter().map(|change| format!("{} {}", change.rule, change.name));
+    let expected = "merge-equal-functions g, dead-symbol g, inline f, inline f, dead-symbol f";
+    assert_eq!(changes.collect::<Vec<_>>().join(", "), expected);
+}
+
+#[test]
+fn a_function_is_copied_to_each_call_if_that_frees_stack_slots() {
+    let module = |argument: &str| {
+        let text = format!(
+            "func.func private @step(%p: memref<i32>) {{
+               %x = memref.load %p[] : memref<i32>
+               %y = arith.muli %x, %x : i32
+               %z = arith.xori %x, %y : i32
+               %w = arith.muli %z, %y : i32
+               memref.store %w, %p[] : memref<i32>
+               return
+             }}
+             func.func @main(%a: i32, %outside: memref<i32>) -> i32 {{
+               %slot = memref.alloca() : memref<i32>
+               memref.store %a, {argument}[] : memref<i32>
+               call @step({argument}) : (memref<i32>) -> ()
+               call @step({argument}) : (memref<i32>) -> ()
+               %r = memref.load {argument}[] : memref<i32>
+               return %r : i32
+             }}"
+        );
+        optimized(&text)
+    };
+    assert!(!module("%slot").contains("\"memref."));
+    assert_eq!(symbols(&module("%outside")), ["step", "main"]);
+}
+
+#[test]
 fn an_inlined_op_tells_where_it_was_called_from() {
     let f = function("private @f", "%r = arith.muli %a, %a : i32 loc(\"in.c\":2:3)");
     let main = function("@main", "%r = func.call @f(%a) : (i32) -> i32 loc(\"in.c\":9:1)");

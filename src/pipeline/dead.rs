@@ -1,22 +1,18 @@
-//! Erases the symbols that nothing live names, cycles of them included.
+//! Finds the symbols that nothing live names, cycles of them included.
 
 use ahash::AHashMap;
 use fixedbitset::FixedBitSet;
 
 use super::program::Symbols;
+use crate::ir::Entity;
 use crate::ir::symbols::{SymbolId, SymbolUses};
-use crate::ir::{Entity, Module};
 
-/// Erases the dead symbols and returns how many there were. `uses` loses the uses in them.
-pub(super) fn erase(module: &mut Module, symbols: &mut Symbols, uses: &mut SymbolUses) -> usize {
+/// The dead symbols, in order. `uses` loses the uses in them.
+pub(super) fn find(symbols: &Symbols, uses: &mut SymbolUses) -> Vec<SymbolId> {
     let live = live(symbols, uses);
+    uses.retain(|found| found.owner.is_none_or(|owner| live.contains(owner.index())));
     let all = symbols.tables.symbols().map(|entry| entry.0);
-    let dead: Vec<SymbolId> = all.filter(|symbol| !live.contains(symbol.index())).collect();
-    if !dead.is_empty() {
-        symbols.tables.erase(module, &dead);
-        uses.retain(|found| found.owner.is_none_or(|owner| live.contains(owner.index())));
-    }
-    dead.len()
+    all.filter(|symbol| !live.contains(symbol.index())).collect()
 }
 
 fn live(symbols: &Symbols, uses: &SymbolUses) -> FixedBitSet {

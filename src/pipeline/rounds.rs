@@ -7,12 +7,12 @@ use super::engine::Engine;
 use super::globals::Globals;
 use super::inline::Inliner;
 use super::merge::{self, Classes};
-use super::program::{BodyKind, CallGraph, Symbols};
+use super::program::{BodyKind, CallGraph, Symbols, op_at};
 use super::schedule::{Finished, Known, Pass};
-use super::{Report, dead};
+use super::{Report, SymbolChange, dead};
 use crate::egraph::{Effort, NoSymbols};
 use crate::ir::symbols::{SymbolId, SymbolUses};
-use crate::ir::{BodyId, Error, Module, Table};
+use crate::ir::{BodyId, Error, Location, Module, Table};
 
 /// Above this many ops, functions are inlined before they are first optimized. That halves the
 /// work, and misses only those that would have turned out to be equal.
@@ -63,7 +63,19 @@ pub(super) fn run(engine: &Engine, module: &mut Module) -> Result<Report, Error>
 
 impl Rounds<'_> {
     fn erase_dead(&mut self) {
-        self.report.erased += dead::erase(self.module, &mut self.symbols, &mut self.uses);
+        let dead = dead::find(&self.symbols, &mut self.uses);
+        dead.iter().for_each(|&symbol| self.note("dead-symbol", symbol, None));
+        self.report.erased += dead.len();
+        self.symbols.tables.erase(self.module, &dead);
+    }
+
+    /// Reports, under a trace, that `rule` applied to `symbol`: at `place`, or where it is defined.
+    fn note(&mut self, rule: &'static str, symbol: SymbolId, place: Option<Location>) {
+        if self.engine.optimizer.trace {
+            let symbol = self.symbols.tables.symbol(symbol);
+            let location = place.unwrap_or(op_at(self.module, symbol.op).location);
+            self.report.symbols.push(SymbolChange { rule, name: symbol.name.clone(), location });
+        }
     }
 
     /// Returns whether there was anything to do.
@@ -117,6 +129,7 @@ impl Rounds<'_> {
             self.symbols.tables.replace_all_uses(self.module, &self.uses, pairs)?;
             self.uses.refresh(self.module, &self.symbols.tables, &callers);
             self.report.merged += pairs.len();
+            pairs.iter().for_each(|pair| self.note("merge-equal-functions", pair.0, None));
         }
         Ok(())
     }
@@ -126,13 +139,20 @@ impl Rounds<'_> {
         let cost = &*self.engine.optimizer.cost;
         let (changed, calls) =
             self.inliner.run(self.module, &self.symbols, &self.uses, graph, cost);
-        if calls > 0 {
-            changed.iter().for_each(|&body| self.known[body].is_settled = false);
-            self.report.inlined += calls;
-            self.uses.refresh(self.module, &self.symbols.tables, &changed);
-            self.erase_dead();
+        if calls.is_empty() {
+            return false;
         }
-        calls > 0
+        for &(callee, place) in &calls {
+            graph.units[callee]
+                .function
+                .into_iter()
+                .for_each(|it| self.note("inline", it, Some(place)));
+        }
+        self.report.inlined += calls.len();
+        changed.iter().for_each(|&body| self.known[body].is_settled = false);
+        self.uses.refresh(self.module, &self.symbols.tables, &changed);
+        self.erase_dead();
+        true
     }
 
     /// Optimizes the ops that stand among symbols or around isolated ops, such as those in a

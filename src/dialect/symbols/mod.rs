@@ -103,7 +103,8 @@ impl Linking {
             && op.attr(cx, "spirv.entry_point_abi").is_none()
             && (name == "spirv.func" || spirv_storage(cx, op) == Some("Private"));
         let is_hidden = visibility != Visibility::Public || is_unexported;
-        let by_linkage = self.is_object_file && !is_type_descriptor(cx, op) && !is_offloaded(cx, op);
+        let by_linkage =
+            self.is_object_file && !is_type_descriptor(cx, op) && !is_offloaded(cx, op);
         let is_replaceable = mentions(cx, op, "linkage_attributes", "LinkOnceODR");
         Linkage {
             is_local: (is_hidden && definitive == Definitive::Exact) || (by_linkage && is_internal),
@@ -148,7 +149,8 @@ fn is_type_descriptor(cx: &Context, op: &Op) -> bool {
 
 /// Whether `op` has a twin on a device, which the run time pairs with it by name.
 fn is_offloaded(cx: &Context, op: &Op) -> bool {
-    let names = ["data_attr", "cuf.proc_attr", "acc.declare", "acc.routine_info", "omp.declare_target"];
+    let names =
+        ["data_attr", "cuf.proc_attr", "acc.declare", "acc.routine_info", "omp.declare_target"];
     names.iter().any(|name| op.attr(cx, name).is_some())
 }
 
@@ -200,7 +202,8 @@ pub(crate) fn variable(cx: &Context, op: &Op) -> Option<Variable> {
     match cx.name(op.name) {
         "memref.global" | "llvm.mlir.global" | "fir.global" => {
             // A loader or a linker script may reach it without naming it.
-            let is_plain = !(has("externally_initialized") || has("section") || is_offloaded(cx, op));
+            let is_plain =
+                !(has("externally_initialized") || has("section") || is_offloaded(cx, op));
             Some(Variable {
                 is_read_only: has("constant") && !has("externally_initialized"),
                 is_plain,

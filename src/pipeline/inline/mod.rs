@@ -14,7 +14,7 @@ use crate::dialect::symbols::inlining::{self, Demands};
 use crate::dialect::symbols::{role_of, types_of};
 use crate::dialect::{Offset, Role, Target, scalar};
 use crate::ir::symbols::{SymbolUse, SymbolUses};
-use crate::ir::{Body, BodyId, Context, Module, Op, Table, Value};
+use crate::ir::{Body, BodyId, Context, Location, Module, Op, Table, Value};
 
 /// A function takes in no more once it has this many ops, so that back ends and threads cope.
 const MOST_OPS: usize = 5000;
@@ -56,7 +56,7 @@ impl Inliner {
         self.refused_at[body] = 0;
     }
 
-    /// Inlines what pays. Returns the bodies that changed, and the number of calls that are gone.
+    /// Inlines what pays. Returns the bodies that changed, and the callee and place of each call.
     pub fn run(
         &mut self,
         module: &mut Module,
@@ -64,7 +64,7 @@ impl Inliner {
         uses: &SymbolUses,
         graph: &CallGraph,
         cost: &dyn CostModel,
-    ) -> (Vec<BodyId>, usize) {
+    ) -> (Vec<BodyId>, Vec<(UnitId, Location)>) {
         let mut candidates = Table::with_capacity(graph.units.len());
         for unit in graph.units.rows() {
             // A copy of a function's only call would be a second call.
@@ -81,7 +81,7 @@ impl Inliner {
         }
 
         let mut is_absorbed = Table::<UnitId, bool>::filled(graph.units.len(), false);
-        let (mut changed, mut calls) = (Vec::new(), 0);
+        let (mut changed, mut calls) = (Vec::new(), Vec::new());
         for &id in graph.components.iter().rev().flatten() {
             let unit = &graph.units[id];
             if is_absorbed[id] || unit.callees.iter().all(|&callee| candidates[callee].is_none()) {
@@ -91,12 +91,12 @@ impl Inliner {
             let plan = Plan { module, symbols, graph, candidates: &candidates };
             let inlined = splice::into(&plan, unit, &mut body);
             module.bodies[unit.body] = body;
-            for &callee in inlined.iter().filter(|&&callee| graph.units[callee].sites == 1) {
+            for &(callee, _) in inlined.iter().filter(|call| graph.units[call.0].sites == 1) {
                 is_absorbed[callee] = true;
                 module.bodies[graph.units[callee].body] = Body::default();
             }
             changed.extend((!inlined.is_empty()).then_some(unit.body));
-            calls += inlined.len();
+            calls.extend(inlined);
         }
         (changed, calls)
     }

@@ -16,8 +16,8 @@ const MOST_NESTING: usize = 16;
 /// How many calls a location may tell of.
 const MOST_FRAMES: usize = 16;
 
-/// Inlines calls in `body`, the body of `caller`, and returns the callee of each.
-pub(super) fn into(plan: &Plan, caller: &Unit, body: &mut Body) -> Vec<UnitId> {
+/// Inlines calls in `body`, the body of `caller`, and returns the callee and the place of each.
+pub(super) fn into(plan: &Plan, caller: &Unit, body: &mut Body) -> Vec<(UnitId, Location)> {
     let &[root] = &body.roots[..] else { return Vec::new() };
     let mut splicer = Splicer {
         plan,
@@ -49,7 +49,7 @@ struct Splicer<'a> {
     slots: Vec<OpId>,
     /// What stands for the results of the calls that are gone.
     replacements: AHashMap<Value, Value>,
-    inlined: Vec<UnitId>,
+    inlined: Vec<(UnitId, Location)>,
 }
 
 /// The copy of a callee, which is in no region yet.
@@ -209,7 +209,7 @@ impl<'a> Splicer<'a> {
         };
         self.frames.resize(self.body.op_count(), frames);
         self.size += candidate.size;
-        self.inlined.push(callee);
+        self.inlined.push((callee, site));
         let blocks = std::mem::take(&mut self.body[root].blocks);
         self.hoist(&blocks, candidate, &ops);
         let returns = &candidate.demands.returns;
@@ -275,7 +275,7 @@ impl<'a> Splicer<'a> {
         end
     }
 
-    fn finish(mut self, root: RegionId) -> Vec<UnitId> {
+    fn finish(mut self, root: RegionId) -> Vec<(UnitId, Location)> {
         if !self.inlined.is_empty() {
             let entry = self.body[root].blocks[0];
             self.body[entry].ops.splice(0..0, std::mem::take(&mut self.slots));
