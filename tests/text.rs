@@ -226,6 +226,16 @@ fn shared_aliases_are_never_expanded() {
 }
 
 #[test]
+fn a_late_alias_moves_up_when_a_new_location_needs_it() {
+    let text = "\"a.b\"() : () -> () loc(#late)\n#late = loc(unknown)\n";
+    let mut module = Module::parse(text).unwrap();
+    assert_eq!(module.to_string(), text);
+    let written = module.context.parse_attr("loc(callsite(#late at #late))").ok();
+    module.bodies[Module::TOP][OpId::new(0)].location.written = written;
+    assert!(reprinted(&module.to_string()).starts_with("#late = loc(unknown)\n"));
+}
+
+#[test]
 fn symbols_are_found_and_replaced_in_any_term() {
     let text = r#"#inner = #a.ref<@f>
 "a.b"() {v = [@f::@g, tensor<1x!a.of<@"f">>, #a.pair<#inner, "@f", @other>]} : () -> ()"#;

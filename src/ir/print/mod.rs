@@ -9,9 +9,9 @@ mod terms;
 use std::sync::LazyLock;
 use std::{fmt, io};
 
-use fixedbitset::FixedBitSet;
 pub(super) use names::Named;
 pub(super) use ops::{Elided, Printer};
+use terms::UsedAliases;
 pub(super) use terms::Writer;
 
 use super::aliases::{Aliases, Term};
@@ -58,7 +58,7 @@ impl Module {
         let aliases = aliases_of(&self.context);
         // Which aliases are used is known only at the end, so ops wait if some may come before them.
         let mut waiting = Vec::new();
-        let used = match aliases.leading {
+        let used = match aliases.all.len() {
             0 => self.print_ops(form, sink),
             _ => self.print_ops(form, &mut |piece| waiting.push(piece.to_owned())),
         };
@@ -68,7 +68,7 @@ impl Module {
     }
 
     /// Prints the ops, and gives the aliases that they use.
-    fn print_ops(&self, form: Form, sink: ops::Sink) -> FixedBitSet {
+    fn print_ops(&self, form: Form, sink: ops::Sink) -> UsedAliases {
         let custom = form == Form::Custom || (form == Form::AsRead && self.style.custom);
         let mut printer = Printer::new(self, custom, Some(&mut *sink));
         let top = &self.bodies[Module::TOP];
@@ -89,20 +89,21 @@ impl Module {
 }
 
 /// The definitions of the aliases that the text uses: those before the ops, and those after them.
-fn alias_definitions(cx: &Context, used: FixedBitSet) -> [String; 2] {
+fn alias_definitions(cx: &Context, used: UsedAliases) -> [String; 2] {
     let aliases = aliases_of(cx);
     let mut writer = Writer::new(cx, aliases);
+    let leading = if used.too_early { aliases.all.len() } else { aliases.leading };
     writer.used = used;
     let mut lines = [Vec::new(), Vec::new()];
     // An alias only uses earlier ones, so going backwards finds all that are needed.
     for (index, alias) in aliases.all.iter().enumerate().rev() {
-        if writer.used.contains(index) {
+        if writer.used.all.contains(index) {
             let start = writer.out.len();
             writer.defined = index;
             writer.out.extend([&alias.name, " = "]);
             writer.term(alias.term, false);
             writer.text("\n");
-            lines[usize::from(index >= aliases.leading)].push(start..writer.out.len());
+            lines[usize::from(index >= leading)].push(start..writer.out.len());
         }
     }
     lines.map(|lines| lines.into_iter().rev().map(|line| &writer.out[line]).collect())

@@ -131,7 +131,7 @@ impl<'a> Printer<'a> {
                 helper.w.out.clear();
             }
         }
-        helpers.iter().for_each(|helper| self.w.used.union_with(&helper.w.used));
+        helpers.iter().for_each(|helper| self.w.used.add(&helper.w.used));
     }
 
     fn op(&mut self, named: &Named, op: &Op, next: Option<&Op>) {

@@ -40,6 +40,22 @@ impl Kept {
     }
 }
 
+/// The aliases that a text names.
+#[derive(Default)]
+pub(super) struct UsedAliases {
+    pub all: FixedBitSet,
+    /// Whether one from the end of the file is named where MLIR wants it defined already, as in a
+    /// location that was built from others.
+    pub too_early: bool,
+}
+
+impl UsedAliases {
+    pub fn add(&mut self, other: &Self) {
+        self.all.union_with(&other.all);
+        self.too_early |= other.too_early;
+    }
+}
+
 /// Text that is being written.
 pub(in crate::ir) struct Writer<'a> {
     pub cx: &'a Context,
@@ -47,8 +63,7 @@ pub(in crate::ir) struct Writer<'a> {
     aliases: &'a Aliases,
     /// How many aliases are defined at this point of the text.
     pub(super) defined: usize,
-    /// The aliases that the text names.
-    pub(super) used: FixedBitSet,
+    pub(super) used: UsedAliases,
     /// How deep regions and terms nest at this point.
     pub(super) depth: usize,
     types: Kept,
@@ -62,7 +77,7 @@ impl<'a> Writer<'a> {
             out: String::new(),
             aliases,
             defined: aliases.leading,
-            used: FixedBitSet::new(),
+            used: UsedAliases::default(),
             depth: 0,
             types: Kept::default(),
             dictionaries: Kept::default(),
@@ -99,7 +114,8 @@ impl<'a> Writer<'a> {
         self.text(text);
         for (range, mention) in mentions(if self.aliases.all.is_empty() { "" } else { text }) {
             if let (Mention::Alias, Some(index)) = (mention, self.aliases.position(&text[range])) {
-                self.used.grow_and_insert(index);
+                self.used.all.grow_and_insert(index);
+                self.used.too_early |= index >= self.defined;
             }
         }
     }
@@ -119,7 +135,7 @@ impl<'a> Writer<'a> {
         let alias = if plain { None } else { self.aliases.position_of(term) };
         match alias.filter(|&index| index < self.defined) {
             Some(index) => {
-                self.used.grow_and_insert(index);
+                self.used.all.grow_and_insert(index);
                 self.out.push_str(&self.aliases.all[index].name);
             }
             None => self.spelled_out(term, short),
@@ -285,9 +301,22 @@ impl<'a> Writer<'a> {
     #[inline]
     pub fn location(&mut self, written: Option<Attr>) {
         if let Some(location) = written {
-            self.text(" ");
-            self.spelled_out(Term::Attr(location), false);
+            self.written_location(location);
         }
+    }
+
+    fn written_location(&mut self, location: Attr) {
+        self.text(" ");
+        // Only a location that is just an alias may come before its definition.
+        if let AttrKind::Other { text, .. } = self.cx.attr(location)
+            && let Some(inside) =
+                text.strip_prefix("loc").map(|it| it.trim_matches([' ', '\t', '(', ')']))
+            && let Some(index) = self.aliases.position(inside)
+        {
+            self.used.all.grow_and_insert(index);
+            return self.text(text);
+        }
+        self.spelled_out(Term::Attr(location), false);
     }
 
     pub fn symbol(&mut self, path: &[Text]) {
