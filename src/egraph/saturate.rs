@@ -50,7 +50,7 @@ impl RegionGraph<'_> {
         self.terms.set_node_limit(budget.nodes);
         let mut rounds = 0;
         let stop = loop {
-            self.round(rounds == 0);
+            self.round();
             rounds += 1;
             if !proceed(self) || self.terms.contradiction().is_some() {
                 break Stop::Interrupted;
@@ -62,6 +62,10 @@ impl RegionGraph<'_> {
                 break Stop::Rounds;
             }
         };
+        // It only gives extraction more to choose from, so no round follows it.
+        if stop != Stop::Interrupted && self.terms.setting.effort > Effort::Fast {
+            normal::regroup(&mut self.terms);
+        }
         self.update_flow();
         stop
     }
@@ -73,15 +77,12 @@ impl RegionGraph<'_> {
         self.update_flow();
     }
 
-    fn round(&mut self, is_first: bool) {
+    fn round(&mut self) {
         let setting = self.terms.setting;
         self.needs_sweep = false;
         self.update_flow();
         self.sweep();
         if setting.effort > Effort::Fast {
-            if is_first && setting.built_in {
-                self.needs_sweep |= normal::regroup(&mut self.terms);
-            }
             self.needs_sweep |= self.terms.rematch();
         }
         self.needs_sweep |= setting.rewriter.finish_round(&mut self.terms);

@@ -57,7 +57,7 @@ fn reordered(sizes: &[u64], spelling: Spelling) -> Option<u64> {
     };
     let total = body.walk(&body.roots).filter_map(count).sum();
     module.bodies[id] = body;
-    assert!(crate::ir::verify::verify(&module).is_empty());
+    assert!(crate::ir::verify::verify(&module).is_ok());
     Some(total)
 }
 

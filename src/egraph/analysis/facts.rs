@@ -85,6 +85,13 @@ impl Facts {
         self.single()
     }
 
+    /// Whether nothing is known.
+    #[inline]
+    pub(super) fn is_any(&self) -> bool {
+        let spans = (self.high_u - self.low_u) & self.high_s.wrapping_sub(self.low_s) as u64;
+        self.zeros | self.ones == 0 && spans == self.mask()
+    }
+
     #[inline]
     pub(super) fn single(&self) -> Option<u64> {
         (self.width != 0 && self.low_u == self.high_u).then_some(self.low_u)

@@ -32,6 +32,13 @@ pub fn of_node(terms: &Terms, node: Node, sort: Sort) -> Facts {
             let operands = [*terms.facts(condition), arms[0], arms[1]];
             transfer(Operator::Select, Lane::Int(1), lane, &operands, index_bits)
         }
+        // Most values are wholly unknown, and these operators make any value out of one that is.
+        (Kind::Scalar(Operator::Add | Operator::Sub | Operator::Xor), &[a, b])
+            if terms.facts(a).is_any() || terms.facts(b).is_any() =>
+        {
+            unknown
+        }
+        (Kind::Scalar(_), &[a, b]) if terms.facts(a).is_any() && terms.facts(b).is_any() => unknown,
         (Kind::Scalar(operator), children @ &[first, ..]) => {
             let mut operands = [unknown; 3];
             for (facts, &child) in operands.iter_mut().zip(children) {

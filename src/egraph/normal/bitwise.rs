@@ -51,7 +51,7 @@ impl Forms {
         }
         self.forms.push(form);
         if self.of_node.len() <= node {
-            self.of_node.resize(node + 1, 0);
+            self.of_node.resize(2 * node + 64, 0);
         }
         self.of_node[node] = at as u32 + 1;
         at
@@ -66,8 +66,11 @@ fn hash_of(function: &Function) -> u64 {
 /// The bitwise function that a class is, and how many ops it takes.
 #[inline]
 pub(super) fn function_of<'a>(terms: &'a Terms, class: Id) -> Option<(&'a Function, u32)> {
-    let forms = terms.members(class).take(MEMBERS).filter_map(|id| terms.normal.bitwise.get(id));
-    forms.min_by_key(|form| form.ops).map(|form| (&form.function, form.ops))
+    let mut forms =
+        terms.members(class).take(MEMBERS).filter_map(|id| terms.normal.bitwise.get(id));
+    let first = forms.next()?;
+    let best = forms.fold(first, |best, form| if form.ops < best.ops { form } else { best });
+    Some((&best.function, best.ops))
 }
 
 /// The function of a node, and how many ops it takes as it is written.
@@ -76,11 +79,12 @@ fn expand(terms: &Terms, ring: Ring, node: Node) -> Option<(Function, u32)> {
     if classes.iter().any(|&class| terms.sort_of(class) != node.sort()) {
         return None;
     }
-    let mut operands = classes.map(|class| match ring.coefficient(terms, class) {
+    let operand = |class| match ring.coefficient(terms, class) {
         Some(number @ (0 | -1)) => (Function::constant(number != 0), 0),
-        _ => function_of(terms, class)
-            .map_or((Function::atom(class), 0), |(f, ops)| (f.clone(), ops)),
-    });
+        Some(_) => (Function::atom(class), 0),
+        None => function_of(terms, class).map_or((Function::atom(class), 0), |(f, ops)| (*f, ops)),
+    };
+    let mut operands = [operand(classes[0]), operand(classes[1])];
     // A result that is too large starts afresh, with its larger operand as an atom.
     loop {
         let [(a, a_ops), (b, b_ops)] = &operands;
@@ -93,19 +97,17 @@ fn expand(terms: &Terms, ring: Ring, node: Node) -> Option<(Function, u32)> {
 }
 
 pub(super) fn rewrite(terms: &mut Terms, id: Id, node: Node) {
-    let Some(ring) = Ring::of(terms, node.sort()) else { return };
+    let is_new = terms.normal.bitwise.get(id).is_none();
+    let Some(ring) = Ring::of(terms, node.sort()).filter(|_| is_new) else { return };
     let Some((function, mut ops)) = expand(terms, ring, node) else { return };
     let forms = &mut terms.normal.bitwise;
-    if forms.get(id).is_some_and(|form| form.function == function) {
-        return;
-    }
     if ops == 1 || function.atoms.is_empty() {
         forms.store(Form { function, ops, node: id }, false);
         return;
     }
     let twin = forms.lookup(&function);
     let reduced = function.without_idle_atoms();
-    let at = forms.store(Form { function: function.clone(), ops, node: id }, twin.is_none());
+    let at = forms.store(Form { function, ops, node: id }, twin.is_none());
     let mut builder = Builder::like(node);
     let reduced_twin = reduced.as_ref().and_then(|reduced| forms.lookup(reduced));
     for (twin, is_exact) in [(twin, true), (reduced_twin, reduced.is_none())] {

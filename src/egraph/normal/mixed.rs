@@ -5,10 +5,10 @@
 
 use smallvec::SmallVec;
 
+use super::atoms::Atoms;
 use super::bitwise::function_of;
-use super::merge_atoms;
 use super::plan::{Builder, Plan};
-use super::polynomial::{Meeting, Monomial, Polynomial, Term, accumulate};
+use super::polynomial::{Monomial, Polynomial, Term, accumulate};
 use super::ring::Ring;
 use super::truth::{self, Function, VARIABLES};
 use crate::egraph::terms::{Id, Terms};
@@ -63,11 +63,9 @@ fn ops_to_add(ring: Ring, coefficient: i64) -> u32 {
 
 /// The terms of a polynomial that are bitwise functions of the same variables.
 struct Group {
-    variables: SmallVec<[Id; 4]>,
+    variables: Atoms<3>,
     basis: Basis,
     ops: u32,
-    /// The places of their atoms, as bits.
-    places: u32,
     /// The polynomial without them.
     rest: Polynomial,
 }
@@ -79,20 +77,21 @@ fn find_group(terms: &Terms, ring: Ring, polynomial: &Polynomial) -> Option<Grou
     let functions: SmallVec<[&Function; 4]> =
         polynomial.terms.iter().filter_map(|term| Some(function(term)?.0)).collect();
     let variables = functions.iter().enumerate().find_map(|(at, first)| {
-        let mut variables = SmallVec::<[Id; 4]>::from(&first.atoms[..]);
+        let mut variables = Atoms::from_iter(first.atoms.iter().copied());
         let mut has_partner =
             polynomial.terms.iter().filter_map(atom).any(|a| variables.contains(&a));
         for other in &functions[at + 1..] {
-            let (all, places) = merge_atoms(&variables, &other.atoms);
-            if all.len() <= 3 && (places[0] & places[1]).count_ones() > 1 {
+            if let Some((all, places)) = Atoms::union(&variables, &other.atoms)
+                && (places[0].taken & places[1].taken).count_ones() > 1
+            {
                 (variables, has_partner) = (all, true);
             }
         }
         has_partner.then_some(variables)
     })?;
 
-    let rest = Polynomial { atoms: polynomial.atoms.clone(), ..Polynomial::default() };
-    let mut group = Group { variables, basis: [0; 8], ops: 0, places: 0, rest };
+    let rest = Polynomial { atoms: polynomial.atoms, ..Polynomial::default() };
+    let mut group = Group { variables, basis: [0; 8], ops: 0, rest };
     for term in &polynomial.terms {
         let place = |class| group.variables.iter().position(|&variable| variable == class);
         let as_variable = atom(term).and_then(place).map(|at| (VARIABLES[at], 0));
@@ -105,7 +104,6 @@ fn find_group(terms: &Terms, ring: Ring, polynomial: &Polynomial) -> Option<Grou
             group.basis[0] = ring.add(group.basis[0], ring.negate(term.coefficient))?;
             group.ops += 1;
         } else if let Some((table, ops)) = as_variable.or_else(as_function) {
-            group.places |= term.monomial.as_atom().map_or(0, |at| 1 << at);
             group.basis = add_multiple(ring, group.basis, table as u8, term.coefficient)?;
             group.ops =
                 group.ops.saturating_add(ops).saturating_add(ops_to_add(ring, term.coefficient));
@@ -152,13 +150,9 @@ pub(super) fn simplify(
     builder: &mut Builder,
     ring: Ring,
     polynomial: &Polynomial,
-    meeting: Meeting,
 ) -> Option<Polynomial> {
-    let Group { variables, basis, ops, places, rest } = find_group(terms, ring, polynomial)?;
-    // A group that lies in one operand was looked at there.
-    if ops < LEAST_OPS || meeting.places.iter().any(|&side| side != 0 && side & places == 0) {
-        return None;
-    }
+    let group = find_group(terms, ring, polynomial).filter(|group| group.ops >= LEAST_OPS)?;
+    let Group { variables, basis, ops, rest } = group;
     let (_, table, factor, linear) =
         resynthesize(ring, basis, variables.len()).filter(|found| found.0 < ops)?;
     let table = u64::from_ne_bytes([table; 8]);
@@ -168,7 +162,7 @@ pub(super) fn simplify(
     let keeps_variables = (0..variables.len()).all(is_kept);
     if factor != 0 {
         let mut plan = Plan::default();
-        let function = Function { atoms: variables[..].into(), table };
+        let function = Function { atoms: variables.iter().copied().collect(), table };
         let result = function.spell(&mut plan)?;
         parts.push((plan.build(terms, builder, ring, result), factor));
     }
@@ -177,7 +171,8 @@ pub(super) fn simplify(
     accumulate(ring, &mut result.terms, constant)?;
     for (class, coefficient) in parts {
         let part = Polynomial::atom(class, coefficient);
-        result = Polynomial::sum(ring, result.view(), part.view(), false)?.0;
+        let before = result.clone();
+        result.set_sum(ring, before.view(), part.view(), false)?;
     }
     builder.is_exact &= keeps_variables;
     Some(result)

@@ -6,6 +6,7 @@
 //! than the one written, so the graph stays near the size of the input.
 
 mod address;
+mod atoms;
 mod bitwise;
 mod demanded;
 mod factor;
@@ -68,21 +69,6 @@ fn is_current(terms: &Terms, id: Id) -> bool {
 
 /// How many forms of a class are looked at.
 const MEMBERS: usize = 4;
-
-/// The union of two sorted lists of atoms, and for each list the places that its atoms take in it.
-fn merge_atoms<A: smallvec::Array<Item = Id>>(
-    a: &[Id],
-    b: &[Id],
-) -> (smallvec::SmallVec<A>, [u32; 2]) {
-    let (mut all, mut places) = (smallvec::SmallVec::<A>::new(), [0; 2]);
-    let (mut a, mut b) = (a.iter().peekable(), b.iter().peekable());
-    while let Some(&least) = a.peek().into_iter().chain(b.peek()).copied().min() {
-        places[0] |= u32::from(a.next_if_eq(&&least).is_some()) << all.len();
-        places[1] |= u32::from(b.next_if_eq(&&least).is_some()) << all.len();
-        all.push(least);
-    }
-    (all, places)
-}
 
 /// The positions of the set bits of `mask`, from the lowest.
 fn bits_of(mut mask: u32) -> impl Iterator<Item = usize> {

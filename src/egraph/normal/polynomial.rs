@@ -1,9 +1,9 @@
 //! Polynomials of bounded size over classes.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
+use super::atoms::{Atoms, Places};
 use super::ring::Ring;
-use super::{bits_of, merge_atoms};
 use crate::egraph::terms::Id;
 
 /// The most atoms, and the most terms, that a polynomial has.
@@ -28,7 +28,9 @@ impl Monomial {
     }
 
     pub fn degree(self) -> u32 {
-        (0..3).map(|bit| (self.0 >> bit & LOWEST).count_ones() << bit).sum()
+        const BYTES: u64 = 0x0101_0101_0101_0101;
+        let pairs = (self.0 + (self.0 >> 4)) & (15 * BYTES);
+        (pairs.wrapping_mul(BYTES) >> 56) as u32
     }
 
     /// The product of its atoms, each taken once.
@@ -63,15 +65,19 @@ impl Monomial {
         (((self.0 | GUARDS) - other.0) & GUARDS == GUARDS).then(|| Self(self.0 - other.0))
     }
 
-    /// With its atoms moved to the set bits of `places`, which keeps the order of monomials.
+    /// With its atoms moved to their `places`, which keeps the order of monomials.
     #[inline]
-    fn spread(self, places: u32) -> Self {
-        if places & (places + 1) == 0 {
+    fn spread(self, places: Places) -> Self {
+        if places.are_unchanged() {
             return self;
         }
-        let moved =
-            bits_of(places).enumerate().map(|(from, to)| (self.0 >> (4 * from) & 7) << (4 * to));
-        Self(moved.sum())
+        let (mut rest, mut moved) = (self.0, 0);
+        while rest != 0 {
+            let bit = rest.trailing_zeros() as usize;
+            moved |= 1 << (4 * places.of(bit / 4) + bit % 4);
+            rest &= rest - 1;
+        }
+        Self(moved)
     }
 }
 
@@ -93,6 +99,7 @@ pub(super) fn accumulate(ring: Ring, sum: &mut Sum, term: Term) -> Option<()> {
             coefficient => sum[at].coefficient = coefficient,
         },
         Err(_) if term.coefficient == 0 => {}
+        Err(at) if at == sum.len() => sum.push(term),
         Err(at) => sum.insert(at, term),
     }
     Some(())
@@ -104,6 +111,12 @@ impl Term {
         Some(Term { monomial: self.monomial.times(other.monomial)?, coefficient })
     }
 
+    #[inline]
+    fn spread(self, places: Places) -> Term {
+        Term { monomial: self.monomial.spread(places), ..self }
+    }
+
+    #[inline]
     pub fn negated(self, ring: Ring) -> Term {
         Term { coefficient: ring.negate(self.coefficient), ..self }
     }
@@ -120,15 +133,14 @@ pub(super) struct View<'a> {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Polynomial {
     /// Sorted. An atom that has cancelled out stays, since it still brings its poison.
-    pub atoms: SmallVec<[Id; LIMIT]>,
+    pub atoms: Atoms<LIMIT>,
     pub terms: Sum,
 }
 
 /// What happened as two polynomials were combined.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Meeting {
-    /// The places in the result of the atoms of each, as bits.
-    pub places: [u32; 2],
+    pub shares_an_atom: bool,
     /// A term that is not constant went away.
     pub cancelled: bool,
 }
@@ -141,55 +153,72 @@ impl Polynomial {
     pub fn atom(class: Id, coefficient: i64) -> Self {
         let term = Term { monomial: Monomial::atom(0), coefficient };
         Self {
-            atoms: smallvec![class],
+            atoms: [class].into_iter().collect(),
             terms: (coefficient != 0).then_some(term).into_iter().collect(),
         }
     }
 
-    /// `a + b`, or `a - b`.
-    pub fn sum(ring: Ring, a: View, b: View, subtract: bool) -> Option<(Self, Meeting)> {
-        let (mut result, places, mut meeting) = Self::over_atoms_of(a, b)?;
-        let moved = |term: &Term, places| Term { monomial: term.monomial.spread(places), ..*term };
-        result.terms.extend(a.terms.iter().map(|term| moved(term, places[0])));
-        for term in b.terms.iter().map(|term| moved(term, places[1])) {
-            result.take(ring, if subtract { term.negated(ring) } else { term }, &mut meeting)?;
+    /// Becomes `a + b`, or `a - b`. Where that is too large, its value is left open.
+    #[inline]
+    pub fn set_sum(&mut self, ring: Ring, a: View, b: View, subtract: bool) -> Option<Meeting> {
+        let (places, mut meeting) = self.clear(a, b)?;
+        let mut left = a.terms.iter().map(|term| term.spread(places[0]));
+        let mut next = left.next();
+        for term in b.terms {
+            let term = if subtract { term.negated(ring) } else { *term };
+            let mut term = term.spread(places[1]);
+            while let Some(earlier) = next.filter(|next| next.monomial <= term.monomial) {
+                if earlier.monomial == term.monomial {
+                    term.coefficient = ring.add(earlier.coefficient, term.coefficient)?;
+                } else {
+                    self.terms.push(earlier);
+                }
+                next = left.next();
+            }
+            match term.coefficient {
+                0 => meeting.cancelled |= term.monomial != Monomial::ONE,
+                _ => self.terms.push(term),
+            }
         }
-        (result.terms.len() <= LIMIT).then_some((result, meeting))
+        while let Some(later) = next {
+            self.terms.push(later);
+            next = left.next();
+        }
+        (self.terms.len() <= LIMIT).then_some(meeting)
     }
 
-    pub fn product(ring: Ring, a: View, b: View) -> Option<(Self, Meeting)> {
+    /// Becomes `a * b`. Where that is too large, its value is left open.
+    pub fn set_product(&mut self, ring: Ring, a: View, b: View) -> Option<Meeting> {
         if a.terms.len() * b.terms.len() > LIMIT {
             return None;
         }
-        let (mut result, places, mut meeting) = Self::over_atoms_of(a, b)?;
+        let (places, mut meeting) = self.clear(a, b)?;
         meeting.cancelled = a.terms.is_empty() || b.terms.is_empty();
-        for x in a.terms {
-            let x = Term { monomial: x.monomial.spread(places[0]), ..*x };
+        for x in a.terms.iter().map(|term| term.spread(places[0])) {
             for y in b.terms {
-                let y = Term { monomial: y.monomial.spread(places[1]), ..*y };
-                result.take(ring, x.times(ring, y)?, &mut meeting)?;
+                let (before, term) = (self.terms.len(), x.times(ring, y.spread(places[1]))?);
+                accumulate(ring, &mut self.terms, term)?;
+                meeting.cancelled |= self.terms.len() < before;
             }
         }
-        Some((result, meeting))
+        Some(meeting)
     }
 
-    fn over_atoms_of(a: View, b: View) -> Option<(Self, [u32; 2], Meeting)> {
-        let (atoms, places) = merge_atoms::<[Id; LIMIT]>(a.atoms, b.atoms);
-        let meeting = Meeting { places, cancelled: false };
-        (atoms.len() <= LIMIT).then(|| (Self { atoms, terms: Sum::new() }, places, meeting))
-    }
-
-    fn take(&mut self, ring: Ring, term: Term, meeting: &mut Meeting) -> Option<()> {
-        let before = self.terms.len();
-        accumulate(ring, &mut self.terms, term)?;
-        meeting.cancelled |= self.terms.len() < before && term.monomial != Monomial::ONE;
-        Some(())
+    /// Becomes zero, over the atoms of `a` and `b`.
+    #[inline]
+    fn clear(&mut self, a: View, b: View) -> Option<([Places; 2], Meeting)> {
+        let places;
+        (self.atoms, places) = Atoms::union(a.atoms, b.atoms)?;
+        self.terms.clear();
+        let shares_an_atom = places[0].taken & places[1].taken != 0;
+        Some((places, Meeting { shares_an_atom, cancelled: false }))
     }
 
     /// The same value over the atoms that it uses, if it has others.
+    #[inline]
     pub fn without_idle_atoms(&self) -> Option<Self> {
         let used = Monomial(self.terms.iter().fold(0, |all, term| all | term.monomial.0)).support();
-        if used.degree() as usize == self.atoms.len() {
+        if used.0.count_ones() as usize == self.atoms.len() {
             return None;
         }
         let packed = |monomial: Monomial| {

@@ -33,16 +33,20 @@ struct Chain {
     weight: usize,
 }
 
-/// The associative operator that `node` is an op of.
+/// The operator of the chains that `node` can be an op of.
+#[inline]
+fn chain_operator(node: Node) -> Option<Operator> {
+    match node.operator()? {
+        Sub => Some(Add),
+        FSub => Some(FAdd),
+        operator @ (Add | Mul | And | Or | Xor | FAdd | FMul) => Some(operator),
+        operator => (MinS..=MaxU).contains(&operator).then_some(operator),
+    }
+}
+
+/// [`chain_operator`], if the node's types and flags let it be regrouped.
 fn associative(terms: &Terms, node: Node) -> Option<Operator> {
-    let operator = match node.operator()? {
-        Sub => Add,
-        FSub => FAdd,
-        operator @ (Add | Mul | And | Or | Xor | MinS | MaxS | MinU | MaxU | FAdd | FMul) => {
-            operator
-        }
-        _ => return None,
-    };
+    let operator = chain_operator(node)?;
     let is_uniform = node.operands().iter().all(|&c| terms.sort_of(c) == terms.plain(node.sort()));
     (is_uniform && Ring::of(terms, node.sort()).is_some()).then_some(operator)
 }
@@ -52,25 +56,35 @@ struct Uses {
     counts: Vec<u8>,
     /// The class has a user of its own associative operator and sort.
     continues: Vec<bool>,
+    /// The classes with an operand that continues them, from the latest.
+    ends: Vec<Id>,
 }
 
 impl Uses {
     fn of(terms: &Terms) -> Self {
         let count = terms.node_count();
-        let mut uses = Self { counts: vec![0; count], continues: vec![false; count] };
-        for class in (0..count).rev().map(Id::from).filter(|&class| stands(terms, class)) {
-            if !terms.is_input(class) && uses.count(class) == 0 {
+        let mut uses =
+            Self { counts: vec![0; count], continues: vec![false; count], ends: Vec::new() };
+        for class in (0..count).rev().map(Id::from) {
+            if terms.node(class).operands().is_empty()
+                || terms.resolve(class) != class
+                || !terms.is_input(class) && uses.count(class) == 0
+            {
                 continue;
             }
             let node = terms.form(class);
-            let operator = associative(terms, node);
+            let mut is_end = false;
             for child in node.operands().iter().map(|&child| terms.resolve(child)) {
                 let (below, at) = (terms.form(child), usize::from(child));
                 uses.counts[at] = uses.counts[at].saturating_add(1);
-                uses.continues[at] |= operator.is_some()
-                    && associative(terms, below) == operator
-                    && below.sort() == node.sort();
+                let continues = chain_operator(node).is_some()
+                    && chain_operator(below) == chain_operator(node)
+                    && below.sort() == node.sort()
+                    && associative(terms, below).and(associative(terms, node)).is_some();
+                uses.continues[at] |= continues;
+                is_end |= continues;
             }
+            uses.ends.extend(is_end.then_some(class));
         }
         uses
     }
@@ -84,15 +98,11 @@ impl Uses {
     }
 }
 
-/// Whether `class` is a canonical id that no other class has taken the place of.
-fn stands(terms: &Terms, class: Id) -> bool {
-    terms.resolve(class) == class
-}
-
 impl Chain {
     fn at(terms: &Terms, uses: &Uses, root: Id) -> Option<Self> {
         let node = terms.form(root);
-        let operator = associative(terms, node).filter(|_| !uses.is_inner(root))?;
+        let has_inner = node.operands().iter().any(|&child| uses.is_inner(terms.find(child)));
+        let operator = (has_inner && !uses.is_inner(root)).then(|| associative(terms, node))??;
         let mut chain = Self { root, node, operator, leaves: SmallVec::new(), weight: 0 };
         let mut open =
             SmallVec::<[Leaf; 8]>::from_elem(Leaf { class: root, is_negative: false }, 1);
@@ -145,6 +155,13 @@ impl Chain {
         (node.map(std::convert::identity), a.is_negative && b.is_negative)
     }
 
+    /// [`Chain::join`], in a way that `a - b` and `b - a` share.
+    fn pair(&self, a: Leaf, b: Leaf) -> (Node, bool) {
+        let positive = Leaf { is_negative: false, ..a };
+        let other = Leaf { is_negative: a.is_negative != b.is_negative, ..b };
+        (self.join(positive, other).0, a.is_negative)
+    }
+
     /// The pairs of terms that other ops might have too, by their places.
     fn pairs(&self, terms: &Terms, uses: &Uses) -> SmallVec<[(usize, usize); 6]> {
         let is_shared = |&at: &usize| {
@@ -171,16 +188,14 @@ pub fn regroup(terms: &mut Terms) -> bool {
         return false;
     }
     let uses = Uses::of(terms);
-    let is_live =
-        |&class: &Id| stands(terms, class) && (terms.is_input(class) || uses.count(class) > 0);
-    let roots = (0..terms.node_count()).map(Id::from).filter(is_live);
-    let chains: Vec<Chain> = roots.filter_map(|root| Chain::at(terms, &uses, root)).collect();
+    let roots = uses.ends.iter().rev();
+    let chains: Vec<Chain> = roots.filter_map(|&root| Chain::at(terms, &uses, root)).collect();
 
     // For each pair, the first chain that has it, and whether another one does.
     let mut pairs = AHashMap::<Node, (Id, bool)>::default();
     for chain in &chains {
         for (a, b) in chain.pairs(terms, &uses) {
-            let node = chain.join(chain.leaves[a], chain.leaves[b]).0;
+            let node = chain.pair(chain.leaves[a], chain.leaves[b]).0;
             let entry = pairs.entry(node).or_insert((chain.root, false));
             entry.1 |= entry.0 != chain.root;
         }
@@ -206,17 +221,20 @@ fn improve(
     builder.is_exact = !chain.cancel() && !chain.operator.is_float();
 
     let mut is_paired = SmallVec::<[bool; 16]>::from_elem(false, chain.leaves.len());
-    let mut shared = SmallVec::<[(Leaf, Leaf); 4]>::new();
+    let mut shared = SmallVec::<[(Node, bool); 4]>::new();
     for (a, b) in chain.pairs(terms, uses) {
-        let node = chain.join(chain.leaves[a], chain.leaves[b]).0;
-        let is_computed = |class| terms.is_input(class) && !uses.is_inner(class);
-        if !is_paired[a]
-            && !is_paired[b]
-            && (pairs.get(&node).is_some_and(|pair| pair.1)
-                || terms.lookup(node).is_some_and(is_computed))
-        {
+        let (x, y) = (chain.leaves[a], chain.leaves[b]);
+        let is_computed = |&(node, _): &(Node, bool)| {
+            terms.lookup(node).is_some_and(|class| terms.is_input(class) && !uses.is_inner(class))
+        };
+        let is_common = |(node, _): &(Node, bool)| pairs.get(node).is_some_and(|pair| pair.1);
+        let (forward, backward) = (chain.pair(x, y), chain.pair(y, x));
+        let found = Some(forward).filter(|pair| is_common(pair) || is_computed(pair));
+        let found =
+            found.or(Some(backward).filter(|pair| pair.0 != forward.0 && is_computed(pair)));
+        if let Some(pair) = found.filter(|_| !is_paired[a] && !is_paired[b]) {
             (is_paired[a], is_paired[b]) = (true, true);
-            shared.push((chain.leaves[a], chain.leaves[b]));
+            shared.push(pair);
         }
     }
     let constants = chain.leaves.iter().filter(|leaf| terms.is_constant(leaf.class)).count();
@@ -225,21 +243,21 @@ fn improve(
         return false;
     }
 
-    let mut join = |terms: &mut Terms, a, b| {
-        let (node, is_negative) = chain.join(a, b);
+    let mut add = |terms: &mut Terms, (node, is_negative)| {
         let (class, is_exact) = terms.add_exactly(node);
         builder.is_exact &= is_exact;
         Leaf { class, is_negative }
     };
     let single = chain.leaves.iter().zip(&is_paired).filter(|pair| !pair.1).map(|pair| *pair.0);
     let mut leaves: Vec<Leaf> = single.collect();
-    leaves.extend(shared.into_iter().map(|(a, b)| join(terms, a, b)));
+    leaves.extend(shared.into_iter().map(|pair| add(terms, pair)));
     // Constants come first, so that they fold, and then the terms in the order of their definitions.
     let is_variable = |class| !terms.is_constant(class);
     leaves.sort_by_key(|&Leaf { class, .. }| {
         (is_variable(class), terms.loop_depth(class), terms.rank(class))
     });
-    let result = match leaves.into_iter().reduce(|total, leaf| join(terms, total, leaf)) {
+    let result = match leaves.into_iter().reduce(|total, leaf| add(terms, chain.join(total, leaf)))
+    {
         Some(Leaf { class, is_negative: false }) => class,
         Some(_) => return false,
         None => terms.add_word(builder.sort, 0),

@@ -5,6 +5,7 @@
 
 use hashbrown::HashTable;
 
+use super::bitwise::function_of;
 use super::plan::{Builder, PLAIN, PRODUCT, Plan, Slot, price};
 use super::polynomial::{Meeting, Monomial, Polynomial, Term, View};
 use super::ring::Ring;
@@ -24,6 +25,35 @@ struct Form {
     term_count: u8,
     /// The price of the cheapest spelling that the graph has; 0 for a node without a polynomial.
     cost: u16,
+    sketch: Sketch,
+}
+
+/// The classes in a polynomial as hashed bits, which rule out most searches at once.
+#[derive(Clone, Copy, Default)]
+struct Sketch {
+    atoms: u64,
+    /// The variables of the atoms that are bitwise functions.
+    variables: u64,
+}
+
+impl Sketch {
+    #[inline]
+    fn of_atom(terms: &Terms, class: Id) -> Self {
+        let bit = |class: Id| 1 << (usize::from(class) % 64);
+        let variables = function_of(terms, class).map_or(0, |(function, _)| {
+            function.atoms.iter().fold(0, |bits, &variable| bits | bit(variable))
+        });
+        Self { atoms: bit(class), variables }
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self { atoms: self.atoms | other.atoms, variables: self.variables | other.variables }
+    }
+
+    /// Whether a bitwise function in one may share a variable with a term of the other.
+    fn may_mix(self, other: Self) -> bool {
+        self.variables & (other.variables | other.atoms) | other.variables & self.atoms != 0
+    }
 }
 
 /// The polynomials of a graph.
@@ -50,9 +80,9 @@ impl Forms {
         }
     }
 
-    fn store(&mut self, id: Id, polynomial: View, cost: u32) {
+    fn store(&mut self, id: Id, polynomial: View, cost: u32, sketch: Sketch) {
         if self.of_node.len() <= usize::from(id) {
-            self.of_node.resize(usize::from(id) + 1, Form::default());
+            self.of_node.resize(usize::from(id) + 64, Form::default());
         }
         self.of_node[usize::from(id)] = Form {
             atoms: self.atoms.len() as u32,
@@ -60,6 +90,7 @@ impl Forms {
             atom_count: polynomial.atoms.len() as u8,
             term_count: polynomial.terms.len() as u8,
             cost: 0,
+            sketch,
         };
         self.atoms.extend_from_slice(polynomial.atoms);
         self.terms.extend_from_slice(polynomial.terms);
@@ -74,13 +105,15 @@ impl Forms {
 /// An operand, as a polynomial.
 enum Operand {
     Stored(Form),
-    Atom([Id; 1], [Term; 1]),
+    Atom([Id; 1], [Term; 1], Sketch),
     Constant([Term; 1]),
 }
 
 impl Operand {
-    fn atom(ring: Ring, class: Id) -> Self {
-        Self::Atom([class], [Term { monomial: Monomial::atom(0), coefficient: ring.one() }])
+    #[inline]
+    fn atom(terms: &Terms, ring: Ring, class: Id) -> Self {
+        let term = Term { monomial: Monomial::atom(0), coefficient: ring.one() };
+        Self::Atom([class], [term], Sketch::of_atom(terms, class))
     }
 
     fn constant(coefficient: i64) -> Self {
@@ -96,16 +129,23 @@ impl Operand {
         if ring.is_float() && form.is_none() {
             form = terms.refinements(class).find_map(|better| cheapest_form(terms, sort, better));
         }
-        form.map_or(Self::atom(ring, class), Self::Stored)
+        form.map_or_else(|| Self::atom(terms, ring, class), Self::Stored)
     }
 
     #[inline]
     fn view<'a>(&'a self, forms: &'a Forms) -> View<'a> {
         match self {
             Self::Stored(form) => forms.view(*form),
-            Self::Atom(atoms, terms) => View { atoms, terms },
+            Self::Atom(atoms, terms, _) => View { atoms, terms },
             Self::Constant([Term { coefficient: 0, .. }]) => View { atoms: &[], terms: &[] },
             Self::Constant(terms) => View { atoms: &[], terms },
+        }
+    }
+
+    fn sketch(&self) -> Sketch {
+        match self {
+            Self::Stored(Form { sketch, .. }) | Self::Atom(.., sketch) => *sketch,
+            Self::Constant(_) => Sketch::default(),
         }
     }
 
@@ -129,8 +169,17 @@ fn cheapest_form(terms: &Terms, sort: Sort, class: Id) -> Option<Form> {
     best.filter(|best| !has_other_op || u32::from(best.cost) <= PLAIN)
 }
 
-/// The polynomial of a node, and the price of the node as it is written.
-fn expand(terms: &Terms, ring: Ring, node: Node) -> Option<(Polynomial, Meeting, u32)> {
+/// What there is to know of a node besides its polynomial.
+struct Expansion {
+    meeting: Meeting,
+    sketches: [Sketch; 2],
+    /// The price of the node as it is written.
+    cost: u32,
+}
+
+/// Sets `result` to the polynomial of a node.
+#[inline]
+fn expand(terms: &Terms, ring: Ring, node: Node, result: &mut Polynomial) -> Option<Expansion> {
     let (operator, sort) = (node.operator()?, node.sort());
     let classes = [*node.operands().first()?, *node.operands().last()?];
     if classes.iter().any(|&class| terms.sort_of(class) != terms.plain(sort)) {
@@ -154,26 +203,29 @@ fn expand(terms: &Terms, ring: Ring, node: Node) -> Option<(Polynomial, Meeting,
                 ring.coefficient(terms, classes[1]).filter(|n| (0..limit.into()).contains(n))?;
             (classes, [of(classes[0]), Operand::constant(ring.add(1 << amount, 0)?)])
         }
-        _ => (classes, classes.map(of)),
+        _ => (classes, [of(classes[0]), of(classes[1])]),
     };
     // A result that is too large starts afresh, with its dearer operand as an atom.
     loop {
-        let [a, b] = operands.each_ref().map(|operand| operand.view(&terms.normal.sums));
-        let result = match operator {
-            Mul | FMul | Shl => Polynomial::product(ring, a, b),
-            _ => Polynomial::sum(ring, a, b, !matches!(operator, Add | FAdd)),
+        let ([x, y], forms) = (&operands, &terms.normal.sums);
+        let meeting = match operator {
+            Mul | FMul | Shl => result.set_product(ring, x.view(forms), y.view(forms)),
+            _ => {
+                result.set_sum(ring, x.view(forms), y.view(forms), !matches!(operator, Add | FAdd))
+            }
         };
-        let costs = operands.each_ref().map(Operand::cost);
-        if let Some((polynomial, meeting)) = result {
+        let costs = [x.cost(), y.cost()];
+        if let Some(meeting) = meeting {
             let is_square = classes[0] == classes[1];
             let below = if is_square { costs[0].max(costs[1]) } else { costs[0] + costs[1] };
-            return Some((polynomial, meeting, price(operator) + below));
+            let (sketches, cost) = ([x.sketch(), y.sketch()], price(operator) + below);
+            return Some(Expansion { meeting, sketches, cost });
         }
         let dearer = usize::from(costs[1] > costs[0]);
         if costs[dearer] == 0 {
             return None;
         }
-        operands[dearer] = Operand::atom(ring, classes[dearer]);
+        operands[dearer] = Operand::atom(terms, ring, classes[dearer]);
     }
 }
 
@@ -202,43 +254,35 @@ pub(super) fn rewrite(terms: &mut Terms, id: Id, node: Node) {
     let Some(ring) = Ring::of(terms, sort).filter(|&ring| ring != Ring::Wrapping(1)) else {
         return;
     };
-    let Some((polynomial, meeting, cost)) = expand(terms, ring, node) else { return };
-    let may_cancel = !ring.is_float() || terms.flags(sort).contains(Flags::NNAN | Flags::NINF);
-    let forms = &mut terms.normal.sums;
-    let is_known = forms.get(id).is_some_and(|form| forms.view(form) == polynomial.view());
-    if is_known || meeting.cancelled && !may_cancel {
+    // A rule may have given the class another single op, such as `x + -c` for `x - c`.
+    let is_spelled_twice = |other| {
+        let shares_operand = |class: &Id| node.operands().contains(&terms.find(*class));
+        terms.normal.sums.get(other).is_some()
+            && terms.node(other).operands().iter().any(shares_operand)
+    };
+    if terms.members(id).take(MEMBERS).any(is_spelled_twice) {
         return;
     }
-    forms.store(id, polynomial.view(), cost);
+    let mut polynomial = Polynomial::default();
+    let Some(Expansion { meeting, sketches, cost }) = expand(terms, ring, node, &mut polynomial)
+    else {
+        return;
+    };
+    let may_cancel = !ring.is_float() || terms.flags(sort).contains(Flags::NNAN | Flags::NINF);
+    if meeting.cancelled && !may_cancel {
+        return;
+    }
+    terms.normal.sums.store(id, polynomial.view(), cost, sketches[0].union(sketches[1]));
 
+    let may_mix = matches!(node.operator(), Some(Add | Sub)) && sketches[0].may_mix(sketches[1]);
+    let is_single_op = node.operator().map(price) == Some(cost);
+    if is_single_op && !may_mix && !meeting.shares_an_atom && !meeting.cancelled {
+        return;
+    }
     let mut root = Root { id, ring, builder: Builder::like(node), cost };
     root.builder.is_exact = !ring.is_float();
-    let is_single_op = node.operator().map(price) == Some(cost);
     if is_single_op || !root.meet_twin(terms, polynomial.view(), true) {
-        let reduced = polynomial.without_idle_atoms();
-        if let Some(reduced) = &reduced {
-            root.builder.is_exact = false;
-            root.meet_twin(terms, reduced.view(), false);
-        }
-        if !terms.normal.is_building && is_current(terms, id) {
-            let value = reduced.as_ref().unwrap_or(&polynomial);
-            let is_sum = matches!(node.operator(), Some(Add | Sub));
-            let mixed = is_sum
-                .then(|| mixed::simplify(terms, &mut root.builder, ring, &polynomial, meeting));
-            match mixed.flatten() {
-                // Its price leaves out the bitwise ops, so it is not compared.
-                Some(simpler) => root.adopt(terms, root.spell(terms, &simpler)),
-                None if root.may_improve(value, meeting) => {
-                    let spelling = root.spell(terms, value);
-                    let cost = spelling.0.cost;
-                    if cost < root.cost {
-                        root.adopt(terms, spelling);
-                        root.cost = cost;
-                    }
-                }
-                None => {}
-            }
-        }
+        root.improve(terms, &polynomial, meeting, may_mix);
     }
     terms.normal.sums.set_cost(id, root.cost);
 }
@@ -273,10 +317,41 @@ impl Root {
         is_as_good
     }
 
-    fn may_improve(&self, value: &Polynomial, meeting: Meeting) -> bool {
-        let shares_an_atom = meeting.places[0] & meeting.places[1] != 0;
-        shares_an_atom && value.terms.iter().any(|term| term.monomial.degree() > 1)
-            || factor::plain_cost(self.ring, &value.terms) < self.cost
+    /// Looks for a cheaper spelling.
+    fn improve(
+        &mut self,
+        terms: &mut Terms,
+        polynomial: &Polynomial,
+        meeting: Meeting,
+        may_mix: bool,
+    ) {
+        let reduced = polynomial.without_idle_atoms();
+        if let Some(reduced) = &reduced {
+            self.builder.is_exact = false;
+            self.meet_twin(terms, reduced.view(), false);
+        }
+        if !is_current(terms, self.id) {
+            return;
+        }
+        let value = reduced.as_ref().unwrap_or(polynomial);
+        if may_mix
+            && let Some(simpler) = mixed::simplify(terms, &mut self.builder, self.ring, value)
+        {
+            // Its price leaves out the bitwise ops, so it is not compared.
+            return self.adopt(terms, self.spell(terms, &simpler));
+        }
+        let may_factor =
+            || meeting.shares_an_atom && value.terms.iter().any(|term| term.monomial.degree() > 1);
+        if !terms.normal.is_building
+            && (may_factor() || factor::plain_cost(self.ring, &value.terms) < self.cost)
+        {
+            let spelling = self.spell(terms, value);
+            let cost = spelling.0.cost;
+            if cost < self.cost {
+                self.adopt(terms, spelling);
+                self.cost = cost;
+            }
+        }
     }
 
     fn spell(&self, terms: &Terms, value: &Polynomial) -> (Plan, Slot) {

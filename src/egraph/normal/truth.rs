@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::plan::{Plan, Slot};
-use super::{bits_of, merge_atoms};
+use super::{atoms::Atoms, bits_of};
 use crate::dialect::scalar::Operator::{self, And, Or, Xor};
 use crate::egraph::terms::Id;
 
@@ -23,10 +23,10 @@ pub(super) const VARIABLES: [u64; LIMIT] = [
 ];
 
 /// The value of a class, bit by bit. It is poison just when one of the atoms is.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Function {
     /// Sorted. Atom `i` is variable `i` of the table, which need not depend on it.
-    pub atoms: SmallVec<[Id; LIMIT]>,
+    pub atoms: Atoms<LIMIT>,
     pub table: u64,
 }
 
@@ -73,19 +73,19 @@ fn pack(table: u64, used: u32) -> u64 {
 
 impl Function {
     pub fn atom(class: Id) -> Self {
-        Self { atoms: smallvec![class], table: VARIABLES[0] }
+        Self { atoms: [class].into_iter().collect(), table: VARIABLES[0] }
     }
 
     /// The function whose bits are all `bit`.
     pub fn constant(bit: bool) -> Self {
-        Self { atoms: SmallVec::new(), table: if bit { u64::MAX } else { 0 } }
+        Self { atoms: Atoms::default(), table: if bit { u64::MAX } else { 0 } }
     }
 
     /// `And`, `Or` or `Xor` of two functions, unless that has too many atoms.
     pub fn combine(operator: Operator, a: &Self, b: &Self) -> Option<Self> {
-        let (atoms, places) = merge_atoms::<[Id; LIMIT]>(&a.atoms, &b.atoms);
-        let table = || evaluate(operator, spread(a.table, places[0]), spread(b.table, places[1]));
-        (atoms.len() <= LIMIT).then(|| Self { table: table(), atoms })
+        let (atoms, places) = Atoms::union(&a.atoms, &b.atoms)?;
+        let (a, b) = (spread(a.table, places[0].taken), spread(b.table, places[1].taken));
+        Some(Self { atoms, table: evaluate(operator, a, b) })
     }
 
     /// The same value over the atoms that it depends on, if it has others.
