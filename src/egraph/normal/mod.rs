@@ -9,6 +9,7 @@ mod address;
 mod atoms;
 mod bitwise;
 mod demanded;
+mod equality;
 mod factor;
 mod mixed;
 mod narrowing;
@@ -45,6 +46,7 @@ pub(crate) fn rewrite(terms: &mut Terms, id: Id) {
                 relation::rewrite(terms, id, node);
             }
             And | Or | Shl | ShrU | ShrS => demanded::rewrite(terms, id, node),
+            Eq | Ne => equality::rewrite(terms, id, node),
             Trunc => {
                 demanded::rewrite(terms, id, node);
                 narrowing::rewrite(terms, id, node);

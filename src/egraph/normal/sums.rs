@@ -229,6 +229,24 @@ fn expand(terms: &Terms, ring: Ring, node: Node, result: &mut Polynomial) -> Opt
     }
 }
 
+/// `a - b`, and the price of both as they are written, if either has a polynomial.
+pub(super) fn difference(
+    terms: &Terms,
+    ring: Ring,
+    a: Id,
+    b: Id,
+) -> Option<(Polynomial, Meeting, u32)> {
+    let (sort, forms) = (terms.sort_of(a), &terms.normal.sums);
+    let has_form = |class| cheapest_form(terms, sort, class).is_some();
+    if terms.sort_of(b) != sort || !has_form(a) && !has_form(b) {
+        return None;
+    }
+    let (a, b) = (Operand::of(terms, ring, sort, a), Operand::of(terms, ring, sort, b));
+    let mut result = Polynomial::default();
+    let meeting = result.set_sum(ring, a.view(forms), b.view(forms), true)?;
+    Some((result, meeting, a.cost() + b.cost()))
+}
+
 fn hash_of(sort: Sort, polynomial: View) -> u32 {
     let start = crate::ir::Entity::index(sort) as u64;
     let atoms =

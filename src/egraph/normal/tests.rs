@@ -87,7 +87,7 @@ impl<'a> Program<'a> {
             Eq => {
                 let (boolean, tests) = (self.terms.boolean(sort), [Eq, Ne, LtS, LeS, LtU, LeU]);
                 let c = if z > 170 { self.number(y as i8 as i64 / 16) } else { b };
-                let p = self.op(tests[usize::from(y) % 6], boolean, &[a, b]);
+                let p = self.op(tests[usize::from(y) % 9 % 6], boolean, &[a, b]);
                 let q = self.op(
                     tests[usize::from(x) % 6],
                     boolean,
@@ -193,6 +193,20 @@ fn equal_terms_get_one_class() {
         let classes = [left, right].map(|text| program.term(text));
         let [a, b] = classes.map(|class| program.terms.resolve(class));
         assert_eq!(a, b, "{left} and {right} at {width} bits");
+    }
+}
+
+#[test]
+fn an_equality_loses_what_its_sides_share() {
+    let cx = Context::new(Dialects::default());
+    for sides in [["a 3 *", "b 3 *"], ["a c d * + 7 +", "7 b + d c * +"], ["c a -", "c b -"]] {
+        let mut program = Program::new(&cx, 32);
+        let boolean = program.terms.boolean(program.sort);
+        let [long, short] = [sides, ["a", "b"]].map(|texts| {
+            let operands = texts.map(|text| program.term(text));
+            program.op(Eq, boolean, &operands)
+        });
+        assert_eq!(program.terms.resolve(long), program.terms.resolve(short), "{sides:?}");
     }
 }
 
