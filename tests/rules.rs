@@ -131,7 +131,9 @@ fn a_built_op_gets_its_segment_sizes_and_its_result_types() {
 }
 
 #[test]
-fn a_rule_vouches_for_an_op_that_may_trap() {
+fn a_rule_vouches_for_an_op_that_may_trap_or_have_effects() {
+    let rule = "Pattern => replace op<t.slow>(x: Value) with op<io.table>(x);";
+    assert_eq!(run(rule, &unary(r#""t.slow"(%x)"#, "i8")).ops(), ["io.table"]);
     let rule = "Pattern => replace op<t.slow>(x: Value) with op<t.f>(op<arith.divsi>(x, x).0);";
     assert_eq!(run(rule, &unary(r#""t.slow"(%x)"#, "i8")).ops(), ["arith.divsi", "t.f"]);
 }

@@ -1,6 +1,6 @@
 //! Checks a pattern that names its ops: on its own, and against what is known of those ops.
 
-use super::pattern::{Checked, DefKind, Fault, Operation, Pattern, Place, Sort, Var};
+use super::pattern::{Checked, DefKind, Fault, Operation, Pattern, Sort, Var};
 use crate::dialect::scalar::{self, Flags};
 use crate::ir::facts::{Arity, Group};
 use crate::ir::{Attr, Context, Dialects, Error, OpFacts, Text, Traits};
@@ -93,7 +93,7 @@ pub(super) fn against_facts(pattern: &Pattern, cx: &Context) -> Checked<Vec<Faul
         }
         let misspelling = misspelling(name, facts, cx.dialects());
         if var >= pattern.rewrite {
-            check_built(pattern, var, name, facts, misspelling, place)?;
+            check_built(pattern, var, name, cx, misspelling)?;
             continue;
         }
         let is_edited = |(_, kind): (Var, &DefKind)| matches!(*kind, DefKind::Replace { op, .. } | DefKind::Erase(op) if op == var);
@@ -124,12 +124,18 @@ fn check_built(
     pattern: &Pattern,
     var: Var,
     name: &str,
-    facts: &OpFacts,
+    cx: &Context,
     misspelling: Option<String>,
-    place: Place,
 ) -> Checked<()> {
-    if let Some(reason) = misspelling.or_else(|| impurity(name, facts)) {
+    let (facts, place) = (cx.facts(cx.intern_name(name)), pattern.place_of(var));
+    if let Some(reason) = misspelling {
         return place.fail(format!("a rule cannot build this op: {reason}"));
+    }
+    if let Some(impurity) = impurity(name, facts).filter(|_| !stands_for_pure_ops(pattern, var, cx))
+    {
+        return place.fail(format!(
+            "{impurity}, so it can be built only as part of what replaces an op without effects"
+        ));
     }
     let has_types = pattern.operation(var).is_some_and(|op| !op.types.is_empty())
         || pattern.replaced_by(var).is_some();
@@ -139,6 +145,20 @@ fn check_built(
         ));
     }
     Ok(())
+}
+
+/// Whether the new op `var` is used, in a rewrite that replaces only ops without effects. The rule
+/// then says that it has none here.
+fn stands_for_pure_ops(pattern: &Pattern, var: Var, cx: &Context) -> bool {
+    let is_pure = |op: Var| {
+        let name = pattern.operation(op).and_then(|op| op.name.as_deref());
+        name.is_some_and(|name| impurity(name, cx.facts(cx.intern_name(name))).is_none())
+    };
+    pattern.rewritten().any(|(user, _)| pattern.uses(user).contains(&var))
+        && pattern.rewritten().all(|(_, kind)| match *kind {
+            DefKind::Replace { op, .. } | DefKind::Erase(op) => is_pure(op),
+            _ => true,
+        })
 }
 
 /// Why an op is not a term of the graph.

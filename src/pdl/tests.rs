@@ -188,12 +188,12 @@ fn a_rule_is_checked_against_the_facts_of_its_ops() {
             "warning: this rule cannot match: `arith.addi` never has these operands",
         ),
         (
-            "op<t.f>(x: Value) with op<io.read>(x)",
-            "error: a rule cannot build this op: `io.read` is not known",
+            "op<io.get>(x: Value) with op<io.read>(x)",
+            "error: `io.read` is not known to be free of effects",
         ),
         (
-            "op<t.f>(x: Value) with op<memref.load>(x)",
-            "error: a rule cannot build this op: `memref.load` has effects",
+            "op<io.get>(x: Value) with op<memref.load>(x)",
+            "error: `memref.load` has effects, so it can be built only",
         ),
         ("op<scf.if>(x: Value) with x", "error: `scf.if` has regions"),
         ("op<func.return>(x: Value) with x", "error: `func.return` ends a block"),

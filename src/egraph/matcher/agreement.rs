@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::Linked;
 use super::frame::{Action, class_in};
-use super::search::Search;
+use super::search::{Candidate, Search};
 use crate::cost::Size;
 use crate::egraph::Effort;
 use crate::egraph::terms::{Cause, Id, Kind, NoRules, Node, OpaqueOp, Setting, Terms};
@@ -173,8 +173,8 @@ fn search(
     matcher.with_frame(|frame| {
         let mut search = Search::new(&matcher, terms, frame);
         search.start_at_op(Entry::General, node, Some(terms.find(id)));
-        if node.operator().is_some() {
-            search.start_at_node(Entry::Scalar, id, node);
+        if let Some(root) = Candidate::of(program, terms, node) {
+            search.start_at_node(Entry::Scalar, id, &root);
         }
         let mut all = BTreeSet::new();
         for found in frame.matches.clone() {

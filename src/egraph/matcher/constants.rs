@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::search::Search;
 use crate::dialect::scalar::{self, Bits, Constant, Format, Lane, Operator};
 use crate::egraph::analysis::{self, Facts};
-use crate::egraph::terms::Id;
-use crate::pdl::bytecode::{Calculation, Known, Probe, Recipe, Slot, Ty};
+
+use crate::pdl::bytecode::{Calculation, Known, Probe, Recipe, Reg, Slot, Ty};
 
 /// The lowest `width` bits of `word` as a signed number. `width` is from 1 to 64.
 #[inline]
@@ -27,6 +27,8 @@ struct Calculator<'c, 's, 't> {
     search: &'c mut Search<'s, 't>,
     index_bits: u32,
     met_index: bool,
+    /// The last matched type that was looked at and is a plain integer, and its width.
+    recent: (Ty, u32),
 }
 
 impl Search<'_, '_> {
@@ -45,7 +47,8 @@ impl Search<'_, '_> {
             return true;
         }
         let index_bits = self.terms.setting.index_bits.unwrap_or(64);
-        let mut calculator = Calculator { search: self, index_bits, met_index: false };
+        let mut calculator =
+            Calculator { search: self, index_bits, met_index: false, recent: (Ty::Int(1), 1) };
         calculator.run(recipe).is_some()
             && (!calculator.met_index || calculator.settle_index(recipe).is_some())
     }
@@ -99,10 +102,15 @@ impl Search<'_, '_> {
     }
 }
 
-/// Inference has settled the types of every operator but these, which depend on widths.
+/// Whether inference leaves open if an operator is well typed.
+#[inline]
+fn depends_on_widths(operator: Operator) -> bool {
+    operator.is_cast() || operator == Operator::ByteSwap
+}
+
 #[inline]
 fn is_well_typed(operator: Operator, from: Lane, to: Lane) -> bool {
-    !(operator.is_cast() || operator == Operator::ByteSwap) || operator.accepts(from, to)
+    !depends_on_widths(operator) || operator.accepts(from, to)
 }
 
 /// Whether an operator stands for its operand where the two have one type.
@@ -143,8 +151,25 @@ impl Calculator<'_, '_, '_> {
 
     #[inline]
     fn width(&mut self, ty: Ty) -> Option<u32> {
+        if let Some(width) = self.integer_width(ty) {
+            return Some(width);
+        }
         let lane = self.search.lane(ty);
         self.width_of(lane)
+    }
+
+    /// The width of an integer type other than `index`.
+    #[inline]
+    fn integer_width(&mut self, ty: Ty) -> Option<u32> {
+        match ty {
+            Ty::Int(width) => Some(width),
+            _ if ty == self.recent.0 => Some(self.recent.1),
+            _ => {
+                let Lane::Int(width) = self.search.lane(ty) else { return None };
+                self.recent = (ty, width);
+                Some(width)
+            }
+        }
     }
 
     #[inline]
@@ -179,9 +204,9 @@ impl Calculator<'_, '_, '_> {
 
     /// The constant in a class, and its width.
     #[inline]
-    fn read(&mut self, class: Id) -> Option<(u64, u32)> {
-        let terms = self.search.terms;
-        let width = self.width_of(terms.lane(terms.sort_of(class)))?;
+    fn read(&mut self, class: Reg, ty: Ty) -> Option<(u64, u32)> {
+        let (terms, class, width) =
+            (self.search.terms, self.search.frame.class(class), self.width(ty)?);
         Some(match terms.word(class) {
             Some(word) => (truncate(word, width), width),
             None => (self.store(terms.bits(class)?), width),
@@ -191,7 +216,7 @@ impl Calculator<'_, '_, '_> {
     #[inline]
     fn step(&mut self, step: Calculation) -> Option<()> {
         let (out, word) = match step {
-            Calculation::Read { out, class } => (out, self.read(self.search.frame.class(class))?.0),
+            Calculation::Read { out, class, ty } => (out, self.read(class, ty)?.0),
             Calculation::Int { out, value, ty } => match self.width(ty)? {
                 width @ ..=64 => (out, truncate(value as u64, width)),
                 width => (out, self.store(Bits::from_i64(width, value))),
@@ -234,8 +259,8 @@ impl Calculator<'_, '_, '_> {
             Calculation::Apply { out, operator, operands, from, to } => {
                 (out, self.apply(operator, operands, from, to)?)
             }
-            Calculation::Expect { slot, class } => {
-                let (word, width) = self.read(self.search.frame.class(class))?;
+            Calculation::Expect { slot, class, ty } => {
+                let (word, width) = self.read(class, ty)?;
                 let same = word == self.word(slot)
                     || width > 64 && self.unpack(word, width) == self.bits(slot, width);
                 return same.then_some(());
@@ -256,6 +281,23 @@ impl Calculator<'_, '_, '_> {
 
     #[inline]
     fn apply(&mut self, operator: Operator, operands: [Slot; 3], from: Ty, to: Ty) -> Option<u64> {
+        if !depends_on_widths(operator)
+            && let (Some(from @ ..=64), Some(to @ ..=64)) =
+                (self.integer_width(from), self.integer_width(to))
+        {
+            return scalar::eval_word(operator, from, to, operands.map(|slot| self.word(slot)));
+        }
+        self.apply_in_any_lane(operator, operands, from, to)
+    }
+
+    #[inline(never)]
+    fn apply_in_any_lane(
+        &mut self,
+        operator: Operator,
+        operands: [Slot; 3],
+        from: Ty,
+        to: Ty,
+    ) -> Option<u64> {
         let (from, to) = (self.search.lane(from), self.search.lane(to));
         let (narrow, wide) = (self.width_of(from)?, self.width_of(to)?);
         if changes_width(operator) && from == to {

@@ -7,7 +7,7 @@ use crate::dialect::scalar::{Bits, Family, Flags};
 use crate::egraph::analysis::Facts;
 use crate::egraph::terms::Id;
 use crate::ir::{Attr, OpName};
-use crate::pdl::bytecode::Reg;
+use crate::pdl::bytecode::{Outline, Reg};
 
 /// What a path through the trie has passed on its way.
 #[derive(Clone, Copy)]
@@ -96,8 +96,8 @@ pub(super) struct View {
 pub(super) struct Frame {
     /// A scalar register holds a class in its low half, and in its high half an input value.
     pub registers: Vec<u64>,
-    /// The folded tags of the class in each scalar register.
-    pub tags: Vec<u64>,
+    /// That of the class in each scalar register.
+    pub outlines: Vec<Outline>,
     /// The constants of a recipe. One of more than 64 bits is its position in `wide`.
     pub words: Vec<u64>,
     pub wide: Vec<Bits>,
@@ -113,7 +113,7 @@ impl Frame {
     pub fn new(size: usize) -> Self {
         Self {
             registers: vec![0; size],
-            tags: vec![0; size],
+            outlines: vec![0; size],
             words: vec![0; size],
             facts: vec![Facts::default(); size],
             classes: vec![Id::from(0); size],

@@ -27,7 +27,7 @@ use self::budget::Budget;
 use self::create::Description;
 use self::frame::{Action, Frame};
 pub use self::linked::Linked;
-use self::search::Search;
+use self::search::{Candidate, Search};
 use self::views::{Readings, Users};
 use super::terms::{Cause, Id, InputOp, InputOps, Node, OpaqueOp, Rewriter, Terms, Verdict};
 use crate::ir::OpName;
@@ -70,6 +70,9 @@ impl<'a> Matcher<'a> {
     /// Puts the matches in the order in which they are applied: by benefit, then smallest first.
     fn sort(&self, frame: &mut Frame) {
         let (program, rules) = (self.linked.program(), self.linked.rules().all());
+        if frame.matches.len() < 2 {
+            return;
+        }
         frame.matches.sort_by_key(|found| {
             let (rule, size) = match found.action {
                 Action::Cook(recipe) => {
@@ -129,7 +132,8 @@ impl Rewriter for Matcher<'_> {
     fn rewrite(&self, terms: &mut Terms, id: Id) {
         let node = terms.node(id);
         let has_general = !self.linked.program().entry(Entry::General).is_empty();
-        if node.operator().is_none() && !has_general {
+        let candidate = Candidate::of(self.linked.program(), terms, node);
+        if candidate.is_none() && !has_general {
             return;
         }
         self.with_frame(|frame| {
@@ -137,10 +141,10 @@ impl Rewriter for Matcher<'_> {
             if has_general {
                 search.start_at_op(Entry::General, node, Some(terms.find(id)));
             }
-            if node.operator().is_some() {
-                search.start_at_node(Entry::Scalar, id, node);
+            if let Some(root) = &candidate {
+                search.start_at_node(Entry::Scalar, id, root);
                 if self.budget.has_fuel(terms) {
-                    search.start_at_node(Entry::Explosive, id, node);
+                    search.start_at_node(Entry::Explosive, id, root);
                 }
             }
             if frame.matches.is_empty() {

@@ -12,13 +12,48 @@ use crate::dialect::scalar::{Flags, Lane};
 use crate::egraph::Effort;
 use crate::egraph::analysis::Facts;
 use crate::egraph::terms::{Id, InputOp, InputOps, Kind, Node, Sort, Terms};
-use crate::pdl::bytecode::{Block, Entry, Instr, Program, Reg, Step, fold_tags};
+use crate::pdl::bytecode::{Block, CONSTANT, Entry, Instr, Outline, Program, Reg, Step, fold_tags};
 
 /// How many nodes the search from one root may visit, at default and at maximal effort.
 const VISITS: u32 = 4_000;
 const MOST_VISITS: u32 = 1_000_000;
 
 static NO_FACTS: LazyLock<Facts> = LazyLock::new(Facts::default);
+
+#[inline]
+fn outline(terms: &Terms, class: Id) -> Outline {
+    let is_constant = terms.form(class).kind() == Kind::Constant;
+    fold_tags(terms.tags(class)) | if is_constant { CONSTANT } else { 0 }
+}
+
+/// A scalar node that the filter of its operator lets through.
+pub(super) struct Candidate {
+    node: Node,
+    /// The first two operands; the first twice if it has one.
+    operands: [(Id, Outline); 2],
+    /// Whether a rule may match them as they are, and swapped.
+    orders: [bool; 2],
+}
+
+impl Candidate {
+    #[inline]
+    pub fn of(program: &Program, terms: &Terms, node: Node) -> Option<Self> {
+        let filter = program.filters.get(usize::from(node.tag()))?;
+        let operand = |child: &Id| {
+            let class = terms.find(*child);
+            (class, outline(terms, class))
+        };
+        let first = operand(node.operands().first()?);
+        let second = node.operands().get(1).map_or(first, operand);
+        let is_same = first.0 == second.0;
+        let is_let_through = filter.if_same && is_same
+            || filter.if_bool && matches!(terms.lane(node.sort()), Lane::Int(1));
+        let [straight, swapped] =
+            if is_let_through { [true; 2] } else { filter.orders(first.1, second.1) };
+        let orders = [straight, swapped && node.is_commutative() && !is_same];
+        (orders != [false; 2]).then_some(Self { node, operands: [first, second], orders })
+    }
+}
 
 pub(super) struct Search<'s, 't> {
     pub matcher: &'s Matcher<'s>,
@@ -48,16 +83,25 @@ impl<'s, 't> Search<'s, 't> {
         }
     }
 
-    /// Matches the scalar rules of `entry` at the scalar node `id`.
+    /// Matches the scalar rules of `entry` at the node `id`.
     #[inline]
-    pub fn start_at_node(&mut self, entry: Entry, id: Id, node: Node) {
+    pub fn start_at_node(&mut self, entry: Entry, id: Id, root: &Candidate) {
         for step in self.program.steps(self.program.entry(entry)) {
-            if let Instr::EachNode { out, .. } = step.instr
-                && let Some(case) = self.program.operator_case(step, node.tag())
-            {
-                self.root = self.terms.plain(node.sort());
-                self.frame.registers[0] = register_for(self.terms.find(id));
-                self.enter(case.block, node, out, Trail::START);
+            let Some(case) = self.program.operator_case(step, root.node.tag()) else { continue };
+            self.root = self.terms.plain(root.node.sort());
+            self.frame.registers[0] = register_for(self.terms.find(id));
+            if let Some(&third) = root.node.operands().get(2) {
+                self.bind(3, self.terms.find(third), 0);
+            }
+            let trail = self.pass(root.node, Flags::empty(), Trail::START);
+            for order in (0..2).filter(|&order| root.orders[order]) {
+                for (reg, (class, outline)) in
+                    [(1, root.operands[order]), (2, root.operands[1 - order])]
+                {
+                    (self.frame.registers[reg], self.frame.outlines[reg]) =
+                        (register_for(class), outline);
+                }
+                self.run(case.block, trail);
             }
         }
     }
@@ -102,15 +146,13 @@ impl<'s, 't> Search<'s, 't> {
             steps = rest;
             let passes = match step.instr {
                 Instr::EachNode { class, out } => {
-                    if self.frame.tags[usize::from(class)] & fold_tags(step.keys) != 0 {
+                    if self.frame.outlines[usize::from(class)] & fold_tags(step.keys) != 0 {
                         self.each_node(step, self.frame.class(class), out, trail);
                     }
                     continue;
                 }
                 Instr::Same(a, b) => self.frame.class(a) == self.frame.class(b),
-                Instr::IsConstant(reg) => {
-                    terms.form(self.frame.class(reg)).kind() == Kind::Constant
-                }
+                Instr::IsConstant(reg) => self.frame.outlines[usize::from(reg)] & CONSTANT != 0,
                 Instr::Admits { class, bound, or_opaque } => {
                     let lane = terms.lane(self.sort(class));
                     bound.admits(lane) || or_opaque && matches!(lane, Lane::Other)
@@ -163,10 +205,9 @@ impl<'s, 't> Search<'s, 't> {
                 return;
             }
             let Some(case) = self.program.operator_case(step, node.tag()) else { continue };
-            if case
-                .guard
-                .is_none_or(|guard| self.frame.tags[usize::from(guard.class)] & guard.tags != 0)
-            {
+            if case.guard.is_none_or(|guard| {
+                self.frame.outlines[usize::from(guard.class)] & guard.outline != 0
+            }) {
                 self.enter(case.block, node, out, trail);
             }
         }
@@ -191,7 +232,7 @@ impl<'s, 't> Search<'s, 't> {
     #[inline]
     fn bind(&mut self, reg: usize, class: Id, value: u32) {
         self.frame.registers[reg] = u64::from(value) << 32 | register_for(class);
-        self.frame.tags[reg] = fold_tags(self.terms.tags(class));
+        self.frame.outlines[reg] = outline(self.terms, class);
     }
 
     /// The trail after a scalar node, of which the input's op has `flags`.
@@ -217,7 +258,7 @@ impl<'s, 't> Search<'s, 't> {
         self.run(block, trail);
         if node.is_commutative() && self.frame.registers[first] != self.frame.registers[second] {
             self.frame.registers.swap(first, second);
-            self.frame.tags.swap(first, second);
+            self.frame.outlines.swap(first, second);
             self.run(block, trail);
         }
     }

@@ -5,6 +5,7 @@
 //! switch, so the cost of a node depends on the rules that nearly match it and not on their number.
 
 mod display;
+mod filter;
 mod general;
 mod number;
 mod recipe;
@@ -17,6 +18,7 @@ use std::ops::Range;
 use ahash::AHashMap;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::filter::{CONSTANT, Filter, Outline, fold_tags};
 pub(crate) use self::recipe::{Build, Calculation, Known, Probe, Recipe, Slot, Ty};
 pub(crate) use self::script::{Creation, Edit, Replacement, ResultTypes, Script};
 use self::trie::Trie;
@@ -178,17 +180,11 @@ pub(crate) struct Case {
     pub guard: Option<Guard>,
 }
 
-/// No rule in a block can match unless `class` has one of these operators, as [`fold_tags`] has them.
+/// No rule in a block can match unless the outline of `class` has one of these bits.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Guard {
     pub class: Reg,
-    pub tags: u64,
-}
-
-/// A set of operators in one word. Some share a bit, so a test of it may pass in vain.
-#[inline]
-pub(crate) fn fold_tags(tags: u128) -> u64 {
-    tags as u64 | (tags >> 64) as u64
+    pub outline: Outline,
 }
 
 /// Where a search starts. The first steps of each are applied to the root itself.
@@ -217,6 +213,8 @@ pub(crate) struct Program {
     /// The cases of each step, sorted by key.
     cases: Vec<Case>,
     entries: [Block; Entry::ALL.len()],
+    /// By operator, for the scalar and the explosive entries.
+    pub filters: Vec<Filter>,
     pub recipes: Vec<Recipe>,
     #[serde(skip)]
     pub scripts: Vec<Script>,

@@ -27,6 +27,7 @@ pub(crate) enum Calculation {
     Read {
         out: Slot,
         class: Reg,
+        ty: Ty,
     },
     Int {
         out: Slot,
@@ -72,6 +73,7 @@ pub(crate) enum Calculation {
     Expect {
         slot: Slot,
         class: Reg,
+        ty: Ty,
     },
     /// The `i1` in the slot is `value`.
     Require {
@@ -197,7 +199,8 @@ pub(super) fn compile(number: u32, rule: &Equation, bindings: &Bindings, registe
     let mut cook = Cook { rule, bindings, recipe, done };
     for &(term, class) in &bindings.expected {
         let slot = cook.calculate(term);
-        cook.recipe.calculations.push(Calculation::Expect { slot, class });
+        let ty = cook.type_of(term);
+        cook.recipe.calculations.push(Calculation::Expect { slot, class, ty });
     }
     for &condition in &rule.conditions {
         match condition {
@@ -288,7 +291,7 @@ impl Cook<'_> {
         let class_of = |term: TermId| self.bindings.terms[term].unwrap_or(0);
         let step = match rule.terms[term].kind {
             TermKind::Variable | TermKind::Symbol => {
-                Calculation::Read { out, class: class_of(term) }
+                Calculation::Read { out, class: class_of(term), ty }
             }
             TermKind::Int(value) => match i64::try_from(value) {
                 Ok(value) => Calculation::Int { out, value, ty },

@@ -9,8 +9,8 @@ use smallvec::SmallVec;
 
 use super::recipe::{self, Bindings};
 use super::trie::Edge;
-use super::{Compiler, Entry, Instr, Reg};
-use crate::dialect::scalar::Flags;
+use super::{Compiler, Entry, Filter, Instr, Reg};
+use crate::dialect::scalar::{Flags, Operator};
 use crate::pdl::equation::{
     Condition, Equation, TermId, TermKind, TypeBound, TypeVar, Typed, typed_like,
 };
@@ -66,8 +66,15 @@ impl Compiler {
             true => Entry::Explosive,
             false => Entry::Scalar,
         };
+        if let (TermKind::Apply { operator, .. }, false) =
+            (&rule.terms[rule.root].kind, entry == Entry::Flagged)
+        {
+            self.program.filters.resize_with(Operator::ALL.len(), Filter::default);
+            self.program.filters[*operator as usize].admit(*operator, &path.edges);
+        }
         self.trie.insert(entry, &path.edges);
-        self.reserve(rule.terms.len().max(path.next.into()), path.queue[at - 1].2);
+        // The matcher fills two operand registers for a root with one operand too.
+        self.reserve(rule.terms.len().max(usize::from(path.next) + 1), path.queue[at - 1].2);
         self.program.recipes.push(recipe::compile(number, rule, &path.bindings, path.next));
     }
 }

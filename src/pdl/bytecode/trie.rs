@@ -3,13 +3,13 @@
 use ahash::AHashMap;
 use smallvec::SmallVec;
 
-use super::{Block, Case, Entry, Guard, Instr, Program, Reg, Step, fold_tags};
+use super::{Block, Case, Entry, Guard, Instr, Outline, Program, Reg, Step, filter};
 
 /// A test, and the key of the case that the path takes; 0 if it is no switch.
 pub(super) type Edge = (Instr, i64);
 
-/// For some registers, the operators of which every path from a fork needs one there.
-type Needs = SmallVec<[(Reg, u64); 2]>;
+/// For some registers, the bits of which every path from a fork needs one there.
+type Needs = SmallVec<[(Reg, Outline); 2]>;
 
 struct Test {
     instr: Instr,
@@ -70,9 +70,7 @@ impl Trie {
             let paths = fork.iter().map(|&test| &self.tests[test as usize]).flat_map(|test| {
                 test.cases.iter().map(|&(key, next)| {
                     let mut needs = all[next as usize].clone();
-                    if let Instr::EachNode { class, .. } = test.instr {
-                        needs.push((class, fold_tags(1 << key)));
-                    }
+                    needs.extend(filter::need((test.instr, key)));
                     needs
                 })
             });
@@ -130,6 +128,6 @@ impl Trie {
 /// What can be ruled out before a node is entered: a need of a register that is already bound.
 fn guard(instr: Instr, needs: &Needs) -> Option<Guard> {
     let Instr::EachNode { out, .. } = instr else { return None };
-    let &(class, tags) = needs.iter().rfind(|need| need.0 < out)?;
-    Some(Guard { class, tags })
+    let &(class, outline) = needs.iter().rfind(|need| need.0 < out)?;
+    Some(Guard { class, outline })
 }
