@@ -85,6 +85,7 @@ fn subjects(cx: &Context) -> Vec<Subject> {
                     values.join(", "),
                     cx.show_attr(properties)
                 );
+                let text = text.replace(" <{}>", "");
                 subjects.push(Subject { text, inputs, operands: operands.to_vec(), op });
             }
         }
@@ -158,11 +159,6 @@ fn run(directory: &Path, tool: &str, arguments: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Whether MLIR's lowering of an op is known to depart from the op's definition on these operands.
-fn is_lowered_wrongly(_subject: &Subject, _case: &[Bits]) -> bool {
-    false
-}
-
 #[test]
 #[ignore = "needs LLVM"]
 fn every_spelling_computes_what_llvm_does_on_edge_values() {
@@ -180,7 +176,7 @@ fn every_spelling_computes_what_llvm_does_on_edge_values() {
                 64,
             )
             .unwrap();
-            if !outcome.undefined && !outcome.result.poison && !is_lowered_wrongly(subject, &case) {
+            if !outcome.undefined && !outcome.result.poison {
                 let [a, b, c] =
                     [0, 1, 2].map(|at| case.get(at).map_or(0, |bits| bits.to_u64().unwrap()));
                 writeln!(lines, "{number} {a} {b} {c}").unwrap();

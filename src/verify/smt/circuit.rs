@@ -5,7 +5,7 @@
 
 use std::cell::{Ref, RefCell};
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use smallvec::SmallVec;
 
 use crate::dialect::scalar::{
@@ -146,31 +146,31 @@ impl Circuit {
     /// The wires that `roots` are computed from, themselves included, operands first.
     pub fn cone(&self, roots: &[Wire]) -> Vec<Wire> {
         let gates = self.gates();
-        let mut needed = vec![false; gates.len()];
-        roots.iter().for_each(|root| needed[root.index()] = true);
-        let mut cone = Vec::new();
-        for (at, gate) in gates.iter().enumerate().rev() {
-            if needed[at] {
-                cone.push(Wire(at as u32));
-                gate.operands.iter().for_each(|operand| needed[operand.index()] = true);
+        let (mut seen, mut pending) = (AHashSet::new(), roots.to_vec());
+        while let Some(wire) = pending.pop() {
+            if seen.insert(wire) {
+                pending.extend(&gates[wire.index()].operands);
             }
         }
-        cone.reverse();
+        let mut cone = Vec::from_iter(seen);
+        cone.sort_unstable();
         cone
     }
 
     /// `root`, computed anew with some wires replaced by others.
     pub fn substitute(&self, root: Wire, replace: &dyn Fn(Wire) -> Option<Wire>) -> Wire {
-        let mut image = vec![Wire::FALSE; root.index() + 1];
-        for wire in self.cone(&[root]) {
-            image[wire.index()] = replace(wire).unwrap_or_else(|| {
-                let Gate { kind, width, operands } = self.gate(wire);
-                let operands: SmallVec<[Wire; 3]> =
-                    operands.iter().map(|old| image[old.index()]).collect();
-                self.add(kind, width, &operands)
+        let cone = self.cone(&[root]);
+        let mut image = Vec::<Wire>::with_capacity(cone.len());
+        for &wire in &cone {
+            let new = replace(wire).unwrap_or_else(|| {
+                let Gate { kind, width, operands: old } = self.gate(wire);
+                let new: SmallVec<[Wire; 3]> =
+                    old.iter().map(|old| image[cone.partition_point(|at| at < old)]).collect();
+                if new == old { wire } else { self.add(kind, width, &new) }
             });
+            image.push(new);
         }
-        image[root.index()]
+        image.pop().unwrap_or(root)
     }
 
     /// The gate that drives a wire.

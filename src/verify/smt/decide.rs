@@ -2,7 +2,7 @@
 
 use super::bitvector::{self, Precision, is_costly};
 use super::circuit::{Circuit, Gate, Kind, Wire};
-use super::integer;
+use super::integer::{self, Products};
 use super::solver::{Answer, Query, Solver};
 use crate::dialect::scalar::{Algebra, Bits, Counting, Primitive, Relation};
 use crate::ir::Error;
@@ -31,21 +31,22 @@ enum Method {
     /// Bit by bit.
     Exact,
     /// In integer arithmetic.
-    Integers,
+    Integers(Products),
     /// For each shift amount or power of two in turn.
     Cases,
 }
 
 /// The methods in the order in which they are tried, each with the inverse of its share of the budget.
-const SCHEDULE: [(Method, u64); 9] = [
+const SCHEDULE: [(Method, u64); 10] = [
     (Method::Coarse, 200),
     (Method::Rounded, 20),
     (Method::Exact, 200),
-    (Method::Integers, 100),
     (Method::Cases, 2),
+    (Method::Integers(Products::BySolver), 100),
+    (Method::Integers(Products::ByLemmas), 4),
     (Method::Coarse, 10),
     (Method::Rounded, 2),
-    (Method::Integers, 10),
+    (Method::Integers(Products::BySolver), 10),
     (Method::Exact, 1),
 ];
 
@@ -101,7 +102,7 @@ impl<'a, 'stop> Decider<'a, 'stop> {
         method: Method,
         steps: u64,
     ) -> Result<Answer<Model>, Error> {
-        let &Question { circuit, goal, shown, is_case } = question;
+        let &Question { circuit, goal, shown, .. } = question;
         let gates: Vec<_> =
             circuit.cone(&[goal]).into_iter().map(|wire| circuit.gate(wire)).collect();
         let has_floats = gates.iter().any(|gate| matches!(gate.kind, Kind::Float(..)));
@@ -116,7 +117,7 @@ impl<'a, 'stop> Decider<'a, 'stop> {
                     Answer::Unknown => Answer::Unknown,
                 });
             }
-            Method::Cases if !is_case => return self.split(question, &gates, Budget(steps)),
+            Method::Cases => return self.split(question, &gates, Budget(steps)),
             Method::Coarse if gates.iter().any(|gate| is_costly(circuit, gate)) => Query {
                 shown: Vec::new(),
                 ..bitvector::query(circuit, goal, &[], Precision::Coarse)
@@ -125,8 +126,8 @@ impl<'a, 'stop> Decider<'a, 'stop> {
                 shown: Vec::new(),
                 ..bitvector::query(circuit, goal, &[], Precision::Rounded)
             },
-            Method::Integers if !has_floats => {
-                integer::query(circuit, goal, gates.iter().any(reads_sign))
+            Method::Integers(products) if !has_floats => {
+                integer::query(circuit, goal, gates.iter().any(reads_sign), products)
             }
             _ => return Ok(Answer::Unknown),
         };
@@ -153,6 +154,11 @@ impl<'a, 'stop> Decider<'a, 'stop> {
         let mut goals = vec![circuit.and(circuit.not(covered), given(covered, Wire::FALSE))];
         for value in values.iter().map(|value| circuit.constant(value)) {
             goals.push(circuit.and(circuit.equal(word, value), given(word, value)));
+        }
+        if question.is_case {
+            // With two words fixed each case is trivial, so one query for all saves round trips.
+            let goal = goals.into_iter().fold(Wire::FALSE, |any, goal| circuit.or(any, goal));
+            return self.attempt(&Question { goal, ..*question }, Method::Exact, budget.0 / 4);
         }
         let mut decider = Decider::new(self.solver, budget);
         for goal in goals {

@@ -12,6 +12,7 @@ use num_integer::Integer;
 use num_traits::{One, Signed, Zero};
 
 use super::circuit::{Circuit, Gate, Kind, Wire};
+use super::products::{self, Division, Facts};
 use super::solver::Query;
 use crate::dialect::scalar::{Algebra, Primitive, Relation};
 
@@ -39,8 +40,17 @@ fn range(width: u32, signed: bool) -> (BigInt, BigInt) {
     (low, high)
 }
 
+/// Who reasons about products of unknowns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Products {
+    /// z3, which is quick on a few of them.
+    BySolver,
+    /// The query itself, which lists the facts that nested divisions need.
+    ByLemmas,
+}
+
 /// The query whether `goal` can hold, with products taken of signed or of unsigned values.
-pub(super) fn query(circuit: &Circuit, goal: Wire, signed: bool) -> Query {
+pub(super) fn query(circuit: &Circuit, goal: Wire, signed: bool, products: Products) -> Query {
     let mut writer = Writer {
         circuit,
         signed,
@@ -48,7 +58,7 @@ pub(super) fn query(circuit: &Circuit, goal: Wire, signed: bool) -> Query {
         names: 0,
         words: AHashMap::new(),
         views: AHashMap::new(),
-        divisions: Vec::new(),
+        facts: Facts::default(),
         defined: AHashMap::new(),
     };
     for wire in circuit.cone(&[goal]) {
@@ -65,23 +75,15 @@ pub(super) fn query(circuit: &Circuit, goal: Wire, signed: bool) -> Query {
         }
     }
     writer.assert(truth_name(goal));
-    Query {
-        script: writer.script,
-        tactic: "(then simplify propagate-values solve-eqs smt)",
-        shown: Vec::new(),
-    }
+    let (lemmas, tactic) = match products {
+        Products::BySolver => (String::new(), "(then simplify propagate-values solve-eqs smt)"),
+        Products::ByLemmas => (writer.facts.lemmas(), products::LINEAR),
+    };
+    Query { script: writer.script + &lemmas, tactic, shown: Vec::new() }
 }
 
 fn truth_name(wire: Wire) -> String {
     format!("t{}", wire.index())
-}
-
-/// A division by a variable.
-struct Division {
-    dividend: String,
-    divisor: String,
-    quotient: Number,
-    remainder: Number,
 }
 
 /// With how many earlier divisions each is compared.
@@ -96,7 +98,7 @@ struct Writer<'a> {
     words: AHashMap<Wire, Number>,
     /// Words as signed or unsigned values.
     views: AHashMap<(Wire, bool), Number>,
-    divisions: Vec<Division>,
+    facts: Facts,
     /// The name of each defined term.
     defined: AHashMap<String, String>,
 }
@@ -146,7 +148,12 @@ impl Writer<'_> {
             self.define(term, low, high)
         } else {
             let shifted = if signed { format!("(- {x} {})", numeral(&low)) } else { x.clone() };
-            self.define(format!("(+ (mod {shifted} {modulus}) {})", numeral(&low)), low, high)
+            let reduced = format!("(+ (mod {shifted} {modulus}) {})", numeral(&low));
+            let inside = format!("(<= {} {x} {})", numeral(&low), numeral(&high));
+            let view = self.fresh((low, high));
+            self.assert(format!("(and (= {0} {reduced}) (=> {inside} (= {0} {x})))", view.term));
+            self.facts.equals.push((view.term.clone(), x.clone()));
+            view
         };
         self.views.insert((wire, signed), view.clone());
         view
@@ -244,6 +251,10 @@ impl Writer<'_> {
         let mut corners = [&x.low * &y.low, &x.low * &y.high, &x.high * &y.low, &x.high * &y.high];
         corners.sort();
         let [low, _, _, high] = corners;
+        if x.low != x.high && y.low != y.high {
+            let sizes = [x, y].map(|factor| self.magnitude(factor).term);
+            self.facts.factors.extend([x.term.clone(), y.term.clone()].into_iter().chain(sizes));
+        }
         self.define(format!("(* {} {})", x.term, y.term), low, high)
     }
 
@@ -268,7 +279,10 @@ impl Writer<'_> {
 
     fn negate_if(&mut self, condition: String, x: &Number) -> Number {
         let most = x.low.abs().max(x.high.abs());
-        self.define(format!("(ite {condition} (- {0}) {0})", x.term), -&most, most)
+        let result = self.define(format!("(ite {condition} (- {0}) {0})", x.term), -&most, most);
+        let cases = [x.term.clone(), format!("(- {})", x.term)];
+        self.facts.equals.extend(cases.map(|case| (result.term.clone(), case)));
+        result
     }
 
     fn magnitude(&mut self, x: &Number) -> Number {
@@ -294,11 +308,13 @@ impl Writer<'_> {
             return self.divide_by_constant(x, &y.low);
         }
         let same = |known: &&Division| known.dividend == x.term && known.divisor == y.term;
-        if let Some(known) = self.divisions.iter().find(same) {
-            return (known.quotient.clone(), known.remainder.clone());
+        let bounds = [range(width, false), (BigInt::zero(), x.high.clone())];
+        if let Some(known) = self.facts.divisions.iter().find(same) {
+            let number = |term: &String, (low, high)| Number { term: term.clone(), low, high };
+            let [quotient, remainder] = bounds;
+            return (number(&known.quotient, quotient), number(&known.remainder, remainder));
         }
-        let quotient = self.fresh(range(width, false));
-        let remainder = self.fresh((BigInt::zero(), x.high.clone()));
+        let [quotient, remainder] = bounds.map(|bounds| self.fresh(bounds));
         let (x, y, q, r) = (&x.term, &y.term, &quotient.term, &remainder.term);
         self.assert(format!("(= {x} (+ (* {q} {y}) {r}))"));
         // All but the remainder's bound follows, and spares the solver nonlinear steps.
@@ -306,19 +322,19 @@ impl Writer<'_> {
             "(ite (= {y} 0) (and (= {q} {}) (= {r} {x})) (and (< {r} {y}) (<= {q} {x}) (= (= {q} 0) (< {x} {y}))))",
             quotient.high
         ));
-        for at in 0..self.divisions.len().min(MOST_RELATED) {
-            let Division { dividend, divisor, quotient, remainder } = &self.divisions[at];
-            let (other_q, other_r) = (&quotient.term, &remainder.term);
+        for at in 0..self.facts.divisions.len().min(MOST_RELATED) {
+            let Division { dividend, divisor, quotient: other_q, remainder: other_r } =
+                &self.facts.divisions[at];
             self.assert(format!(
                 "(=> (and (= {x} {dividend}) (= {y} {divisor}) (> {y} 0)) (and (= {q} {other_q}) (= {r} {other_r})))"
             ));
         }
-        let (dividend, divisor) = (x.clone(), y.clone());
-        self.divisions.push(Division {
+        let [dividend, divisor] = [x, y].map(String::clone);
+        self.facts.divisions.push(Division {
             dividend,
             divisor,
-            quotient: quotient.clone(),
-            remainder: remainder.clone(),
+            quotient: q.clone(),
+            remainder: r.clone(),
         });
         (quotient, remainder)
     }

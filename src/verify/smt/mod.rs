@@ -9,6 +9,7 @@ mod dag;
 pub(crate) mod decide;
 mod function;
 mod integer;
+mod products;
 pub(crate) mod rounding;
 pub(crate) mod simulate;
 pub(crate) mod solver;

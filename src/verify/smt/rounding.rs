@@ -11,7 +11,7 @@ use num_traits::{Float, Signed};
 
 use super::bitvector::name;
 use super::circuit::{Circuit, Gate, Kind, Wire};
-use crate::dialect::scalar::{Algebra, Bits, FloatPrimitive, Format, float_to_f64};
+use crate::dialect::scalar::{Algebra, Bits, FloatPrimitive, Format, float_from_f64, float_to_f64};
 
 /// An integer of up to this width is converted by one function, whatever its width.
 const WIDEST_INTEGER: u32 = 128;
@@ -163,6 +163,7 @@ impl RealRounding {
         if !self.formats.contains(&format) {
             self.formats.push(format);
             let (width, wide) = (format.width(), WIDEST_INTEGER + 1);
+            let one = unsigned(format, &float_from_f64(format, 1.0));
             let _ =
                 writeln!(script, "(declare-fun real{format:?} ((_ BitVec {})) Real)", width - 1);
             let _ =
@@ -171,6 +172,7 @@ impl RealRounding {
                 script,
                 "(declare-fun convert{format:?} ((_ BitVec {wide})) (_ BitVec {width}))"
             );
+            assert(script, format!("(= (round{format:?} 1.0) {one})"));
         }
     }
 }
@@ -214,6 +216,7 @@ fn quotient(a: &Parts, b: &Parts, script: &mut String) -> Parts {
         script,
         format!("(and (>= {size} 0.0) (or {} (= (* {size} {}) {})))", b.zero, b.size, a.size),
     );
+    assert(script, format!("(or {} (= (= {size} 1.0) (= {} {})))", b.zero, a.size, b.size));
     let invalid = format!("(and {} {}) (and {} {})", a.infinite, b.infinite, a.zero, b.zero);
     Parts {
         negative: format!("(xor {} {})", a.negative, b.negative),

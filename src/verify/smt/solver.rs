@@ -82,7 +82,7 @@ impl<'a> Solver<'a> {
 
     /// Forgets earlier queries, which otherwise sway how far a budget reaches.
     pub(crate) fn reset(&mut self) -> Result<(), Error> {
-        self.exchange("(reset)").map(drop)
+        self.exchange_within(PATIENCE, "(reset)").map(drop)
     }
 
     /// Decides a query within `steps` of z3's resource units.
@@ -105,7 +105,10 @@ impl<'a> Solver<'a> {
             "unsat" => Answer::No,
             "sat" if shown.is_empty() => Answer::Yes(Vec::new()),
             "sat" => {
-                let values = self.exchange(&format!("(get-value ({}))", shown.join(" ")))?;
+                let request = format!("(get-value ({}))", shown.join(" "));
+                let Some(values) = self.exchange_within(patience, &request)? else {
+                    return Ok(Answer::Unknown);
+                };
                 let values: Vec<_> =
                     values.split(['(', ')', ' ', '\n']).filter_map(literal).collect();
                 if values.len() == shown.len() { Answer::Yes(values) } else { Answer::Unknown }
@@ -116,10 +119,6 @@ impl<'a> Solver<'a> {
         // Not waiting for it saves a round trip.
         _ = self.input.write_all(b"(pop)\n");
         Ok(answer)
-    }
-
-    fn exchange(&mut self, commands: &str) -> Result<String, Error> {
-        Ok(self.exchange_within(PATIENCE, commands)?.unwrap_or_default())
     }
 
     /// Runs SMT-LIB commands, and returns what they print, unless z3 had to be ended.

@@ -2,6 +2,7 @@
 
 use super::bitvector::{self, Precision};
 use super::circuit::{Circuit, Wire};
+use super::integer::Products;
 use super::simulate::Simulator;
 use super::solver::Answer;
 use super::value::{self, Computed};
@@ -107,7 +108,12 @@ fn every_encoding_admits_the_true_values_and_the_exact_one_no_others() {
                 (circuit.and(given, right), circuit.and(given, circuit.not(right)));
             let mut is_ruled_out = |query| solver.check(&query, 2_000_000).unwrap() == Answer::No;
             let mut loose = vec![bitvector::query(circuit, true_value, &[], Precision::Rounded)];
-            loose.extend([false, true].map(|signed| integer::query(circuit, true_value, signed)));
+            for products in [Products::BySolver, Products::ByLemmas] {
+                loose.extend(
+                    [false, true]
+                        .map(|signed| integer::query(circuit, true_value, signed, products)),
+                );
+            }
             assert!(!loose.into_iter().any(&mut is_ruled_out), "{op:?} {case:?}");
             let exact = bitvector::query(circuit, false_value, &[], Precision::Exact);
             assert!(op.operator == Operator::FRem || is_ruled_out(exact), "{op:?} {case:?}");

@@ -142,6 +142,8 @@ impl Run<'_> {
     /// The pointer that an exact `offset` computes.
     pub fn displace(&self, offset: &Offset, operands: &[Data]) -> Encoded<Data> {
         let circuit = &self.world.circuit;
+        // Neither which addresses are valid nor what an address may point into is known.
+        self.world.approximate();
         let mut pointer = operands.get(offset.base).ok_or("an operand is missing")?.clone();
         let (address, mut poison) = pointer.address()?;
         let mut sum =

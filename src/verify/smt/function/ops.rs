@@ -144,7 +144,8 @@ impl Run<'_> {
             };
             let operands: Vec<_> = operands.iter().map(word).collect::<Option<_>>()?;
             let shows_nan = matches!(operator, Operator::Bitcast | Operator::CopySign);
-            if shows_nan && operands.iter().any(|operand| operand.any_nan) {
+            let compares_addresses = inputs.iter().any(|data| !data.is_number);
+            if compares_addresses || shows_nan && operands.iter().any(|operand| operand.any_nan) {
                 world.approximate();
             }
             let operation = Operation { operator, flags, from: operands[0].lane, to };

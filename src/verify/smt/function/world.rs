@@ -192,8 +192,6 @@ impl World {
             for _ in shape.iter().filter(|&&size| size == DYNAMIC) {
                 words.push(word(words.len(), self.lane(cx, Type::INDEX)));
             }
-        } else {
-            self.approximate();
         }
         Data { words, is_number: false }
     }
