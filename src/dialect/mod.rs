@@ -4,6 +4,7 @@
 
 pub(crate) mod address;
 mod branches;
+mod editor;
 mod fir;
 pub mod linalg;
 pub mod llvm;
@@ -15,7 +16,8 @@ pub(crate) mod symbols;
 mod target;
 
 pub use branches::{annotations, with_annotations, with_edge_sizes};
-pub use roles::{Access, Branch, Construct, Offset, Role, Selector, Trips};
+pub use editor::{Definition, Editor, Known, Simplified, Term, TermList};
+pub use roles::{Access, Branch, Construct, Footprint, Offset, Role, Selector, Stored, Trips};
 pub use target::Target;
 
 use crate::ir::{Attr, Context, OpName, Type, TypeKind};
@@ -53,6 +55,58 @@ trait Meaning {
     fn may_select(&self, _text: &str, _: &Target) -> bool {
         false
     }
+
+    /// What the memory rules may do with a value of the dialect's type `text`.
+    fn stored(&self, _text: &str) -> Stored {
+        Stored::Any
+    }
+
+    /// Whether an op without effects stays even if its results are unused.
+    fn must_stay(&self, _name: &str, _: &Signature) -> bool {
+        false
+    }
+
+    /// Whether [`Meaning::simplify`] or [`Meaning::footprint`] is to be asked about an op.
+    fn has_rules(&self, _name: &str, _: &Signature) -> bool {
+        false
+    }
+
+    /// What an op without effects comes to, given the ops that define its operands.
+    fn simplify<'c>(&self, _: &Definition<'c>, _: &mut dyn Editor<'c>) -> Option<Simplified> {
+        None
+    }
+
+    /// What a call can reach, if that is less than everything.
+    fn footprint<'c>(&self, _: &Definition<'c>, _: &dyn Editor<'c>) -> Option<Footprint> {
+        None
+    }
+
+    /// What the memory rules need to know of the dialect's descriptors, if it has any.
+    fn descriptors(&self) -> Option<&'static dyn Descriptors> {
+        None
+    }
+}
+
+/// A *descriptor* is a value with an address among its parts. A later stage may judge that address by
+/// where it came from, so a stored descriptor cannot always stand for a load of it.
+pub trait Descriptors {
+    /// Why `value` may not stand for a load of it from `address`, if it may not.
+    fn hindrance(&self, value: Term, address: Term, editor: &dyn Editor) -> Option<&'static str>;
+
+    /// What stands for a load of `value` from `address`, where nothing hinders that.
+    fn stand_in(&self, value: Term, address: Term, editor: &mut dyn Editor) -> Term;
+
+    /// The types of the parts of a descriptor, all of which may go round a loop.
+    fn part_types(&self, cx: &Context, ty: Type) -> Option<Vec<Type>>;
+
+    /// The parts of a descriptor whose type has some. It adds no scalar op.
+    fn take_apart(&self, value: Term, editor: &mut dyn Editor) -> TermList;
+
+    /// Whether [`Descriptors::put_together`] gives `value` back from its parts.
+    fn is_sum_of_parts(&self, value: Term, editor: &dyn Editor) -> bool;
+
+    /// The descriptor with these parts.
+    fn put_together(&self, ty: Type, parts: &[Term], editor: &mut dyn Editor) -> Option<Term>;
 }
 
 /// The dialect of an op name or of a type's text.
@@ -69,6 +123,44 @@ fn meaning(text: &str) -> &'static dyn Meaning {
 pub fn role(op: &Signature) -> Role {
     let name = op.cx.name(op.name);
     roles::declared(op).unwrap_or_else(|| meaning(name).role(name, op))
+}
+
+/// Whether an op without effects stays even if its results are unused.
+pub fn must_stay(op: &Signature) -> bool {
+    let name = op.cx.name(op.name);
+    meaning(name).must_stay(name, op)
+}
+
+/// Whether [`simplify`] or [`footprint`] may have something to say of an op.
+pub fn has_rules(op: &Signature) -> bool {
+    let name = op.cx.name(op.name);
+    meaning(name).has_rules(name, op)
+}
+
+/// What an op without effects comes to, given the ops that define its operands.
+pub fn simplify<'c>(op: &Definition<'c>, editor: &mut dyn Editor<'c>) -> Option<Simplified> {
+    meaning(op.name).simplify(op, editor)
+}
+
+/// What a call can reach, if that is less than everything.
+pub fn footprint<'c>(call: &Definition<'c>, editor: &dyn Editor<'c>) -> Option<Footprint> {
+    meaning(call.name).footprint(call, editor)
+}
+
+/// What the memory rules may do with a value of this type.
+#[inline]
+pub fn stored(cx: &Context, ty: Type) -> Stored {
+    match cx.ty(ty) {
+        TypeKind::Dialect(text) => meaning(text).stored(text),
+        TypeKind::Int { .. } | TypeKind::Float(_) | TypeKind::Complex(_) => Stored::Data,
+        _ => Stored::Any,
+    }
+}
+
+/// What is known of the descriptors of this type.
+pub fn descriptors(cx: &Context, ty: Type) -> Option<&'static dyn Descriptors> {
+    let TypeKind::Dialect(text) = cx.ty(ty) else { return None };
+    meaning(text).descriptors()
 }
 
 /// Whether the optimizer may add a block argument or a region result of this type.

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::Signature;
 use super::scalar::{Bits, Family};
+use super::{Signature, Term};
 use crate::ir::facts::DeclaredRole;
 use crate::ir::{Attr, AttrKind, TypeKind};
 
@@ -163,6 +163,36 @@ pub struct Access {
     pub offset: Offset,
     /// Bytes, if known.
     pub size: Option<u64>,
+}
+
+/// What the memory rules may do with a value, by its type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stored {
+    /// It may share its bytes with anything.
+    Any,
+    /// It never shares a byte with a descriptor.
+    Data,
+    /// See [`super::Descriptors`].
+    Descriptor,
+    /// As `Any`, but a later stage looks at the load that gives it, which must stay.
+    Aggregate,
+}
+
+impl Stored {
+    /// Whether values of these two kinds can share a byte.
+    pub fn may_share(self, other: Self) -> bool {
+        !matches!((self, other), (Self::Data, Self::Descriptor) | (Self::Descriptor, Self::Data))
+    }
+}
+
+/// What a call of a known routine can reach.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Footprint {
+    /// The operands that are addresses of descriptors, which it may read and write but does not keep,
+    /// each with the address as the descriptor's loads have it.
+    pub borrowed: SmallVec<[(usize, Term); 2]>,
+    /// What else it may write, of the memory that any call can reach.
+    pub writes: Stored,
 }
 
 /// The role that a user's facts file gives an op.

@@ -29,7 +29,9 @@ impl Target {
             is_spirv: text("llvm.target_triple").starts_with("spir"),
             entries: entries(text("dlti.dl_spec")),
         };
-        let index = target.entry("index").and_then(|numbers| numbers.first());
+        // Flang makes an index as wide as an address.
+        let key = if cx.entry(attributes, "fir.kindmap").is_some() { "!llvm.ptr" } else { "index" };
+        let index = target.entry(key).and_then(|numbers| numbers.first());
         target.index_bits =
             index.and_then(|&bits| [32, 64].into_iter().find(|&b| u64::from(b) == bits));
         target

@@ -8,7 +8,7 @@ use super::Symbols;
 use super::memory::Memory;
 use super::shape::Shape;
 use super::skeleton::{Blk, Flow, Instr, InstrId, Skeleton, Source, State, Val};
-use super::sweep::Conditions;
+use super::sweep::{Conditions, Derived};
 use super::terms::{Cause, Id, Kind, OpaqueId, OpaqueOp, Setting, Sort, Terms};
 use crate::dialect::Target;
 use crate::dialect::scalar::Spelled;
@@ -42,6 +42,7 @@ pub struct RegionGraph<'a> {
     pub(super) unknown_shape: Rc<Shape>,
     pub(super) memory: Memory,
     pub(super) conditions: Conditions,
+    pub(super) derived: Derived,
     /// Leaves that stand for "the nth value of this sort" when two blocks are compared.
     pub(super) placeholders: ahash::AHashMap<(usize, Sort), Id>,
     /// The rank of the last leaf that the current sweep has passed.
@@ -68,6 +69,7 @@ impl<'a> RegionGraph<'a> {
             unknown_shape: Rc::new(Shape::unknown()),
             memory: Memory::default(),
             conditions: Conditions::default(),
+            derived: Derived::default(),
             placeholders: ahash::AHashMap::default(),
             rank: 0,
             flow_is_stale: true,

@@ -67,6 +67,7 @@ impl RegionGraph<'_> {
             normal::regroup(&mut self.terms);
         }
         self.update_flow();
+        self.note_kept_descriptors();
         stop
     }
 

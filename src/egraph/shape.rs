@@ -25,6 +25,8 @@ pub struct Shape {
     pub is_mergeable: bool,
     /// Some rule names it.
     pub is_watched: bool,
+    /// Its dialect has rules for it.
+    pub has_rules: bool,
     /// For a call: the results that are always the same.
     pub constant_results: Vec<Option<Constant>>,
     /// For the address of a global.
@@ -66,7 +68,7 @@ impl RegionGraph<'_> {
         }
         let (cx, op) = (self.cx(), self.terms.op(id));
         let facts = cx.facts(op.name);
-        let role = dialect::role(&Signature {
+        let signature = Signature {
             cx,
             target: self.target,
             name: op.name,
@@ -74,7 +76,8 @@ impl RegionGraph<'_> {
             attributes: op.attributes,
             operands: &op.operands,
             results: &op.results,
-        });
+        };
+        let role = dialect::role(&signature);
         let role =
             if role.fits(op.operands.len(), op.results.len()) { role } else { Role::Volatile };
         let mut shape = Shape { effects: facts.effects, ..Shape::unknown() };
@@ -98,7 +101,8 @@ impl RegionGraph<'_> {
             && !facts.traits.intersects(Traits::SYMBOL | Traits::TERMINATOR)
             && !is_convergent;
         // An op without results or effects is there to say something.
-        shape.is_removable = is_plain && (is_call || !op.results.is_empty());
+        shape.is_removable =
+            is_plain && (is_call || !op.results.is_empty()) && !dialect::must_stay(&signature);
         shape.is_term = is_plain
             && shape.effects.is_empty()
             && !op.results.is_empty()
@@ -107,6 +111,7 @@ impl RegionGraph<'_> {
             && !matches!(role, Role::Allocate { .. })
             && !facts.traits.contains(Traits::DISTINCT);
         shape.is_watched = self.terms.setting.rewriter.watches(op.name);
+        shape.has_rules = self.terms.setting.built_in && dialect::has_rules(&signature);
         Shape { role, ..shape }
     }
 }
@@ -122,6 +127,7 @@ impl Shape {
             is_removable: false,
             is_mergeable: false,
             is_watched: false,
+            has_rules: false,
             constant_results: Vec::new(),
             global: None,
         }

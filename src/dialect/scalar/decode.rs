@@ -61,6 +61,11 @@ pub fn decode_parts(
     types: &[Type],
     result: Type,
 ) -> Option<Scalar> {
+    if let (&[from], Attr::EMPTY, Attr::EMPTY, "fir.convert") =
+        (types, properties, attributes, name)
+    {
+        return crate::dialect::fir::integer_conversion(cx, from, result);
+    }
     let family = Family::of_op(name)?;
     let first = *types.first()?;
     let key = predicate_key(family);

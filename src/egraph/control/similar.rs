@@ -107,7 +107,10 @@ impl RegionGraph<'_> {
         let class = self.terms.resolve(class);
         if self.earliest_block(class)? != template.block {
             let sort = self.terms.sort_of(class);
-            if !may_vary || !dialect::is_number(self.cx(), self.terms.ty(sort)) {
+            let (cx, ty) = (self.cx(), self.terms.ty(sort));
+            // The block uses the argument before any op could reuse a descriptor's storage.
+            let is_descriptor = dialect::stored(cx, ty) == dialect::Stored::Descriptor;
+            if !may_vary || !dialect::is_number(cx, ty) && !is_descriptor {
                 return Some(class);
             }
             let hole = self.placeholder(template.leaves.len() + template.holes.len(), sort);

@@ -1,4 +1,4 @@
-//! Finds the allocations whose address is used only to load, store and free.
+//! Finds the allocations whose address is used only to load, store and free, or is only borrowed.
 
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
@@ -15,11 +15,11 @@ impl RegionGraph<'_> {
         if !self.memory.has_objects() {
             return;
         }
-        let mut open: Vec<Id> = Vec::new();
+        let (mut open, mut lent) = (Vec::new(), Vec::new());
         for position in 0..self.flow.order.len() {
             let block = self.flow.order[position];
             for instr in self.skeleton.pinned(block).collect::<Vec<_>>() {
-                self.list_escaping_operands(instr, &mut open);
+                self.list_escaping_operands(instr, &mut open, &mut lent);
             }
             let edges = self.skeleton.blocks[block].edges.iter().flat_map(|edge| &edge.args);
             let passed = self.skeleton.exit_operands(block).iter().chain(edges);
@@ -45,39 +45,65 @@ impl RegionGraph<'_> {
                 }
             }
         }
-        self.needs_sweep |= !private.is_subset(&self.memory.private);
-        self.memory.private = private;
+        let uncaptured = private.clone();
+        lent.into_iter().for_each(|object| private.remove(object.index()));
+        self.needs_sweep |= !private.is_subset(&self.memory.private)
+            || !uncaptured.is_subset(&self.memory.uncaptured);
+        (self.memory.private, self.memory.uncaptured) = (private, uncaptured);
     }
 
-    /// Lists the classes that an op lets escape: all its operands, but for the address of an access
-    /// that is known to lie in an allocation.
-    fn list_escaping_operands(&mut self, instr: InstrId, open: &mut Vec<Id>) {
+    /// Lists the classes that an op lets escape: all its operands, but for the addresses that it
+    /// accesses or borrows and that are known to lie in an allocation. Those it borrows are `lent`.
+    fn list_escaping_operands(
+        &mut self,
+        instr: InstrId,
+        open: &mut Vec<Id>,
+        lent: &mut Vec<InstrId>,
+    ) {
         let is_local = matches!(
             self.memory.places.get(&instr).map(|place| place.object),
             Some(Object::Allocated(_))
         );
-        let mut address = match &self.shape(instr).role {
+        let mut addresses: SmallVec<[usize; 2]> = SmallVec::new();
+        match &self.shape(instr).role {
             // It escapes if its result does.
             Role::Address(_) => return,
-            Role::Load(access) | Role::Store { access, .. } if is_local => Some(access.offset.base),
-            Role::Lifetime { address } | Role::Free { address } if is_local => Some(*address),
-            _ => None,
-        };
-        let operands = self.skeleton.instrs[instr].operands.iter();
-        let mut operands: SmallVec<[Id; 4]> =
-            operands.filter_map(|&val| self.known_class(val)).collect();
-        while let Some(at) = address.take().filter(|&at| at < operands.len()) {
-            let class = operands.remove(at);
-            open.extend(operands.drain(..));
-            match self.address_step(class).map(|step| (step.shape, step.operands)) {
-                Some((shape, below)) => match &shape.role {
-                    Role::Address(offset) => (address, operands) = (Some(offset.base), below),
-                    Role::Allocate { .. } => {}
-                    _ => open.push(class),
-                },
-                None => open.push(class),
+            Role::Load(access) | Role::Store { access, .. } if is_local => {
+                addresses.push(access.offset.base);
+            }
+            Role::Lifetime { address } | Role::Free { address } if is_local => {
+                addresses.push(*address)
+            }
+            Role::Call { .. } => {
+                for (operand, place) in
+                    self.memory.reaches.get(&instr).iter().flat_map(|r| &r.borrowed)
+                {
+                    if let Object::Allocated(object) = place.object {
+                        addresses.push(*operand);
+                        lent.push(object);
+                    }
+                }
+            }
+            _ => {}
+        }
+        for at in 0..self.skeleton.instrs[instr].operands.len() {
+            match self.known_class(self.skeleton.instrs[instr].operands[at]) {
+                Some(class) if addresses.contains(&at) => self.list_beside_address(class, open),
+                class => open.extend(class),
             }
         }
-        open.extend(operands);
+    }
+
+    /// Lists the classes that an address is computed from, but for the allocation that it lies in.
+    fn list_beside_address(&mut self, mut class: Id, open: &mut Vec<Id>) {
+        while let Some(mut step) = self.address_step(class) {
+            match &step.shape.role {
+                Role::Address(offset) => class = step.operands.remove(offset.base),
+                Role::Allocate { .. } => return,
+                _ => break,
+            }
+            open.extend(step.operands);
+        }
+        open.push(class);
     }
 }

@@ -3,21 +3,20 @@
 use ahash::AHashMap;
 use smallvec::SmallVec;
 
+use super::join::Joins;
 use super::place::{Object, Place};
-use crate::dialect::{self, Role};
+use crate::dialect::{self, Role, Stored};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, InstrId, State, Val};
 use crate::egraph::terms::{Cause, OpaqueOp};
 use crate::ir::{Attr, Type};
 
-const FORWARD: Cause = Cause::Engine("forward-to-load");
+pub(super) const FORWARD: Cause = Cause::Engine("forward-to-load");
 const CONSTANT_GLOBAL: Cause = Cause::Engine("load-of-constant-global");
 const SAME_VALUE: Cause = Cause::Engine("store-of-same-value");
 
 /// How many accesses and blocks one search may pass, unless the object is private.
 const MAX_STEPS: usize = 200;
-/// How many arguments one load may add, unless the object is private.
-const MAX_NEW_ARGUMENTS: usize = 2;
 
 /// What a place holds at some point.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +26,27 @@ pub(super) enum Content {
     Unwritten(InstrId),
     /// What it held when this block was entered.
     AtEntry(Blk),
+    /// The descriptor that this call left there, having borrowed it through this operand.
+    LeftBy(InstrId, usize),
+}
+
+/// What a search comes to.
+pub(super) enum Found {
+    /// The same on all paths.
+    Content(Content),
+    Joins(Joins),
+}
+
+/// What ended a search.
+#[derive(Clone, Copy)]
+pub(super) enum Obstacle {
+    Distance,
+    /// The start of the region, or the definition of the address.
+    Entry,
+    Store,
+    Lent,
+    Effect,
+    Join,
 }
 
 /// One search for the content of a place.
@@ -38,6 +58,19 @@ pub(super) struct Search<'p> {
     steps: usize,
     /// The content at the end of each block that was passed.
     pub at_exit: AHashMap<Blk, Content>,
+    pub obstacle: Obstacle,
+}
+
+impl<'p> Search<'p> {
+    pub fn new(place: &'p Place, ty: Type, block: Blk) -> Self {
+        let (at_exit, obstacle) = (AHashMap::default(), Obstacle::Distance);
+        Self { place, ty, block, steps: 0, at_exit, obstacle }
+    }
+
+    fn fail<T>(&mut self, obstacle: Obstacle) -> Option<T> {
+        self.obstacle = obstacle;
+        None
+    }
 }
 
 impl RegionGraph<'_> {
@@ -47,7 +80,9 @@ impl RegionGraph<'_> {
         let ty = self.skeleton.vals[result].ty;
         let found = match self.read_constant_global(place, ty) {
             Some(value) => Some((value, CONSTANT_GLOBAL)),
-            None => self.content(place, ty, (load, block), true).map(|value| (value, FORWARD)),
+            None => self
+                .loaded_value(&mut Search::new(place, ty, block), load)
+                .map(|value| (value, FORWARD)),
         };
         let Some((value, rule)) = found else { return false };
         self.replace_value(result, value, rule);
@@ -69,8 +104,9 @@ impl RegionGraph<'_> {
         if self.skeleton.has_flags && !self.terms.form(class).operands().is_empty() {
             return false;
         }
-        let there = self.content(place, self.skeleton.vals[stored].ty, (store, block), false);
-        let is_same = there.is_some_and(|val| self.known_class(val) == Some(class));
+        let mut search = Search::new(place, self.skeleton.vals[stored].ty, block);
+        let is_same = matches!(self.find(&mut search, store, false),
+            Some(Found::Content(Content::Value(val))) if self.known_class(val) == Some(class));
         if is_same {
             self.note(SAME_VALUE, Some(store), Some(class));
         }
@@ -89,29 +125,51 @@ impl RegionGraph<'_> {
         Some(self.term_value(class))
     }
 
-    /// The value of type `ty` that a place holds just before an op. Only a load may make values up,
-    /// add arguments, or rely on what a later op leaves for the next trip of a loop.
-    fn content(
+    /// The value that a load gives, for which it may make values up and add arguments.
+    fn loaded_value(&mut self, search: &mut Search, load: InstrId) -> Option<Val> {
+        let joins = match self.find(search, load, true)? {
+            Found::Content(Content::Value(val)) => return Some(val),
+            Found::Content(Content::Unwritten(allocation)) => {
+                return self.filler(allocation, search.ty);
+            }
+            Found::Content(_) => return None,
+            Found::Joins(joins) => joins,
+        };
+        let is_private = self.memory.is_private(search.place.object);
+        self.may_join(&joins, &[search.ty], is_private).then_some(())?;
+        let unwritten = search.at_exit.values().filter_map(|content| match content {
+            Content::Unwritten(allocation) => Some(*allocation),
+            _ => None,
+        });
+        let filler = match unwritten.min() {
+            Some(allocation) => Some(self.filler(allocation, search.ty)?),
+            None => None,
+        };
+        let value = |content| if let Content::Value(val) = content { Some(val) } else { filler };
+        let mut passed = |_: &mut Self, _, content| Some(smallvec::smallvec![value(content)?]);
+        self.add_joins(search, &joins, &[search.ty], &mut passed)?.pop()
+    }
+
+    /// What a place holds just before the op `asker`. Only a load may rely on what a later op leaves
+    /// for the next trip of a loop.
+    pub(super) fn find(
         &mut self,
-        place: &Place,
-        ty: Type,
-        (asker, block): (InstrId, Blk),
+        search: &mut Search,
+        asker: InstrId,
         is_load: bool,
-    ) -> Option<Val> {
-        let is_private = self.memory.is_private(place.object);
+    ) -> Option<Found> {
+        let is_private = self.memory.is_uncaptured(search.place.object);
         let steps =
             if is_private && is_load { self.memory.fuel } else { MAX_STEPS.min(self.memory.fuel) };
-        let end = self.memory.reach(block, asker)?;
-        let mut search = Search { place, ty, block, steps, at_exit: AHashMap::default() };
-        let found = self.explore(&mut search, end, is_load);
+        let end = self.memory.reach(search.block, asker)?;
+        search.steps = steps;
+        let found = self.explore(search, end, is_load);
         self.memory.fuel -= steps - search.steps;
         match found? {
-            (Content::Value(val), _) => Some(val),
-            (Content::Unwritten(allocation), _) => is_load.then(|| self.filler(allocation, ty))?,
             (Content::AtEntry(_), blocks) => {
-                let limit = if is_private { usize::MAX } else { MAX_NEW_ARGUMENTS };
-                self.join_contents(&search, blocks, is_load.then_some(limit))
+                self.settle_joins(search, blocks).or_else(|| search.fail(Obstacle::Join))
             }
+            (content, _) => Some(Found::Content(content)),
         }
     }
 
@@ -135,7 +193,7 @@ impl RegionGraph<'_> {
             if self.flow.predecessors(next).is_empty()
                 || parts.any(|from| from.is_none_or(|from| from == next))
             {
-                return None;
+                return search.fail(Obstacle::Entry);
             }
             for index in 0..self.flow.predecessors(next).len() {
                 let edge = self.flow.predecessors(next)[index];
@@ -189,21 +247,37 @@ impl RegionGraph<'_> {
                     return is_whole.then_some(Content::Value(val));
                 }
                 (Role::Allocate { .. }, _) => {}
+                // What is freed is not read again.
+                (Role::Free { .. }, _) => {}
                 _ if is_constant || data.state == State::Removed => {}
-                (Role::Store { .. } | Role::Lifetime { .. } | Role::Free { .. }, None) => {
+                (Role::Store { .. } | Role::Lifetime { .. }, None) => {
                     // The sweep has yet to reach it; the next one will know what it touches.
                     self.needs_sweep = true;
                     return None;
                 }
                 (_, Some(other)) if !self.may_overlap(search.place, other) => {}
-                (Role::Store { value, .. }, _) => return fits(data.operands[*value]),
+                (Role::Store { value, .. }, _) => {
+                    return fits(data.operands[*value]).or_else(|| search.fail(Obstacle::Store));
+                }
                 (Role::Lifetime { .. }, Some(other)) => {
                     let Object::Allocated(allocation) = other.object else { return None };
                     return (other.object == search.place.object)
                         .then_some(Content::Unwritten(allocation));
                 }
-                (_, None) if !self.is_exposed(search.place) => {}
-                _ => return None,
+                _ => {
+                    let place = search.place;
+                    let is_same = |(_, other): &&(usize, Place)| {
+                        other.starts_with(place) && place.stored == Stored::Descriptor
+                    };
+                    if self.borrowed_as(instr, place).next().is_some() {
+                        let own = self.borrowed_as(instr, place).find(is_same);
+                        let left = own.map(|&(operand, _)| Content::LeftBy(instr, operand));
+                        return left.or_else(|| search.fail(Obstacle::Lent));
+                    }
+                    if self.may_write(instr, place) {
+                        return search.fail(Obstacle::Effect);
+                    }
+                }
             }
         }
         Some(Content::AtEntry(block))

@@ -1,15 +1,30 @@
 //! Joins what a place holds on the paths to a block, with new arguments where they disagree.
 
 use ahash::AHashMap;
+use smallvec::SmallVec;
 
-use super::forward::{Content, Search};
+use super::forward::{Content, Found, Search};
 use crate::dialect::{self, Construct, Role};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, EdgeRef, Exit, Val};
 use crate::ir::Type;
 
+/// How many blocks one load may add arguments to, unless the object is private.
+const MAX_JOINS: usize = 2;
+
+type Vals = SmallVec<[Val; 4]>;
+
 /// The content at the entry of each block: its own `AtEntry` if it needs an argument.
 type Entries = AHashMap<Blk, Content>;
+
+/// Where the paths to a load disagree.
+pub(super) struct Joins {
+    entries: Entries,
+    /// The blocks whose entry the search has passed, in order.
+    pub passed: Vec<Blk>,
+    /// Those of them that need arguments.
+    blocks: Vec<Blk>,
+}
 
 /// `content` with what is known so far of the entry of the block that it names.
 fn through(content: Content, entries: &Entries) -> Option<Content> {
@@ -20,58 +35,67 @@ fn through(content: Content, entries: &Entries) -> Option<Content> {
 }
 
 impl RegionGraph<'_> {
-    /// The content at the entry of the asking block, for at most `limit` new arguments. Without a
-    /// limit, nothing may be added. `blocks` are those whose entry the search has passed.
-    pub(super) fn join_contents(
+    /// What reaches the entry of the asking block, given the blocks whose entry the search has passed.
+    pub(super) fn settle_joins(&mut self, search: &Search, mut passed: Vec<Blk>) -> Option<Found> {
+        passed.sort_unstable_by_key(|&block| self.flow.position(block));
+        let entries = self.settle_contents(search, &passed)?;
+        let is_join = |block: &Blk| entries.get(block) == Some(&Content::AtEntry(*block));
+        let blocks = passed.iter().copied().filter(is_join).collect();
+        Some(match *entries.get(&search.block)? {
+            Content::AtEntry(_) => Found::Joins(Joins { entries, passed, blocks }),
+            content => Found::Content(content),
+        })
+    }
+
+    /// Whether each join may gain arguments of these types.
+    pub(super) fn may_join(&self, joins: &Joins, types: &[Type], is_private: bool) -> bool {
+        (is_private || joins.blocks.len() <= MAX_JOINS)
+            && (joins.blocks.iter())
+                .all(|&block| types.iter().all(|&ty| self.may_gain_argument(block, ty)))
+    }
+
+    /// Gives each join arguments of these types, and returns those that reach the asking block.
+    /// `passed` gives their values for an edge from a block, for content that is no argument.
+    pub(super) fn add_joins(
         &mut self,
         search: &Search,
-        mut blocks: Vec<Blk>,
-        limit: Option<usize>,
-    ) -> Option<Val> {
-        blocks.sort_unstable_by_key(|&block| self.flow.position(block));
-        let entries = self.settle_contents(search, &blocks)?;
-        let joins: Vec<Blk> =
-            blocks.into_iter().filter(|b| entries.get(b) == Some(&Content::AtEntry(*b))).collect();
-        let fits = joins.len() <= limit.unwrap_or(0);
-        (fits && joins.iter().all(|&block| self.may_gain_argument(block, search.ty)))
-            .then_some(())?;
-        let unwritten = search.at_exit.values().filter_map(|content| match content {
-            Content::Unwritten(allocation) => Some(*allocation),
-            _ => None,
-        });
-        let filler = match unwritten.min() {
-            Some(allocation) => Some(limit.and_then(|_| self.filler(allocation, search.ty))?),
-            None => None,
-        };
-
-        let mut arguments = AHashMap::default();
+        joins: &Joins,
+        types: &[Type],
+        passed: &mut dyn FnMut(&mut Self, Blk, Content) -> Option<Vals>,
+    ) -> Option<Vals> {
+        let mut arguments: AHashMap<Blk, Vals> = AHashMap::default();
         let mut extended = Vec::new();
-        for &block in &joins {
+        for &block in &joins.blocks {
             if !arguments.contains_key(&block) {
                 extended.push(block);
                 for block in std::iter::once(block).chain(self.skeleton.blocks[block].twin) {
-                    let arg = self.skeleton.add_argument(block, search.ty);
-                    self.define_leaf_at(arg, block, self.skeleton.blocks[block].rank);
-                    arguments.insert(block, arg);
+                    let new = types.iter().map(|&ty| {
+                        let arg = self.skeleton.add_argument(block, ty);
+                        self.define_leaf_at(arg, block, self.skeleton.blocks[block].rank);
+                        arg
+                    });
+                    arguments.insert(block, new.collect());
                 }
             }
         }
-        let value = |content: Content| match content {
-            Content::Value(val) => Some(val),
-            Content::Unwritten(_) => filler,
-            Content::AtEntry(block) => arguments.get(&block).copied(),
-        };
         for block in extended {
             for at in self.flow.predecessors(block).to_vec() {
                 let content =
-                    search.at_exit.get(&at.from).and_then(|&content| through(content, &entries));
+                    search.at_exit.get(&at.from).and_then(|&c| through(c, &joins.entries));
+                let vals = match content {
+                    Some(Content::AtEntry(join)) => arguments.get(&join).cloned(),
+                    Some(content) => passed(self, at.from, content),
+                    None => None,
+                };
                 // Only an edge that is dead has no content.
-                self.skeleton
-                    .push_edge_arg(at, content.and_then(value).unwrap_or(arguments[&block]));
+                for val in vals.unwrap_or_else(|| arguments[&block].clone()) {
+                    self.skeleton.push_edge_arg(at, val);
+                }
             }
             self.needs_sweep = true;
         }
-        value(*entries.get(&search.block)?)
+        let Content::AtEntry(nearest) = joins.entries.get(&search.block)? else { return None };
+        arguments.remove(nearest)
     }
 
     fn live_edges(&self, block: Blk) -> impl Iterator<Item = EdgeRef> {
@@ -130,7 +154,7 @@ impl RegionGraph<'_> {
                 self.known_class(val).and_then(|class| self.earliest_block(class))
             }
             Content::AtEntry(block) => Some(block),
-            Content::Unwritten(_) => return true,
+            Content::Unwritten(_) | Content::LeftBy(..) => return true,
         };
         self.skeleton.constructs[construct].is_dissolved
             || from.is_some_and(|from| self.flow.dominates(from, self.skeleton.head(construct)))

@@ -4,27 +4,43 @@
 //! the paths differ. That one mechanism also turns a local object that does not escape into values:
 //! no call can touch it, and once its loads are gone, its stores are dead.
 
+mod descriptors;
 mod escape;
 mod forward;
 mod join;
 mod place;
 mod stores;
 
+use ahash::AHashMap;
 use fixedbitset::FixedBitSet;
+use smallvec::SmallVec;
 
+pub(super) use self::descriptors::Loaded;
 use self::place::{Object, Place};
 use super::RegionGraph;
 use super::shape::Shape;
-use super::skeleton::{Blk, Exit, InstrId, State};
+use super::skeleton::{Blk, Exit, InstrId, State, Val};
 use super::terms::Id;
-use crate::dialect::Role;
+use crate::dialect::{self, Offset, Role, Stored};
 use crate::ir::{Effects, Entity, Table};
+
+/// What a call of a known routine can reach.
+struct Reach {
+    /// The operands that it may read and write through but does not keep, with their places.
+    borrowed: SmallVec<[(usize, Place); 2]>,
+    /// What else it may write, of the memory that is exposed.
+    writes: Stored,
+    /// The operands that `writes` was found for. A merge of blocks may change them.
+    operands: SmallVec<[Val; 4]>,
+}
 
 /// What the sweeps have learned of memory.
 #[derive(Default)]
 pub(super) struct Memory {
     /// For each load, store, free and lifetime marker that a sweep has passed, what it touches.
-    places: ahash::AHashMap<InstrId, Place>,
+    places: AHashMap<InstrId, Place>,
+    /// The same for the calls of known routines.
+    reaches: AHashMap<InstrId, Reach>,
     /// The ops of each block that write, load or allocate, in order.
     accesses: Table<Blk, Vec<InstrId>>,
     /// The block that the sweep is in, and the place in its accesses of the last one it reached.
@@ -33,6 +49,14 @@ pub(super) struct Memory {
     objects: Vec<InstrId>,
     /// The allocations whose address is used only to reach their content.
     private: FixedBitSet,
+    /// Those, and the ones that known routines also borrow.
+    uncaptured: FixedBitSet,
+    /// What this sweep knows of the loads of descriptors that stay.
+    loaded: AHashMap<InstrId, Loaded>,
+    /// The loads of descriptors whose parts have been joined.
+    joined: FixedBitSet,
+    /// Why each load of a descriptor last stayed, if the setting asks for a trace.
+    reasons: AHashMap<InstrId, &'static str>,
     /// How many more steps the loads of this sweep may take to find their values.
     fuel: usize,
 }
@@ -44,6 +68,15 @@ impl Memory {
 
     fn is_private(&self, object: Object) -> bool {
         matches!(object, Object::Allocated(instr) if self.private.contains(instr.index()))
+    }
+
+    fn is_uncaptured(&self, object: Object) -> bool {
+        matches!(object, Object::Allocated(instr) if self.uncaptured.contains(instr.index()))
+    }
+
+    /// What this sweep knows of the result of a load.
+    pub(super) fn loaded(&self, load: InstrId) -> Option<&Loaded> {
+        self.loaded.get(&load)
     }
 
     /// How many accesses of `block` come before `instr`, which the sweep has just reached.
@@ -59,6 +92,7 @@ impl RegionGraph<'_> {
     /// Lists the accesses of each block for the sweep that starts.
     pub(super) fn prepare_memory(&mut self) {
         self.memory.objects.clear();
+        self.memory.loaded.clear();
         self.memory.cursor = None;
         self.memory.fuel = 64 * self.skeleton.instrs.len() + 10_000;
         let mut accesses = std::mem::take(&mut self.memory.accesses);
@@ -97,7 +131,19 @@ impl RegionGraph<'_> {
                 return false;
             }
             Role::Load(access) | Role::Store { access, .. } => {
-                self.place(&access.offset, access.size, operands)
+                let data = &self.skeleton.instrs[instr];
+                let value = match shape.role {
+                    Role::Store { value, .. } => Some(data.operands[value]),
+                    _ => data.results().next(),
+                };
+                let stored =
+                    value.map(|val| dialect::stored(self.cx(), self.skeleton.vals[val].ty));
+                let place = self.place(&access.offset, access.size, operands);
+                Place { stored: stored.unwrap_or(Stored::Any), ..place }
+            }
+            Role::Call { .. } if shape.has_rules => {
+                self.find_reach(instr, operands);
+                return false;
             }
             Role::Lifetime { address } | Role::Free { address } => {
                 self.whole_object(operands[*address])
@@ -105,15 +151,34 @@ impl RegionGraph<'_> {
             _ => return false,
         };
         self.memory.places.insert(instr, place.clone());
-        let is_gone = match shape.role {
-            Role::Load(_) => self.forward_to_load(instr, block, &place),
-            Role::Store { value, .. } => self.stores_what_is_there(instr, block, &place, value),
+        let is_gone = match (&shape.role, place.stored) {
+            (Role::Load(_), Stored::Aggregate) => false,
+            (Role::Load(access), Stored::Descriptor) => {
+                self.forward_descriptor(instr, &place, operands[access.offset.base])
+            }
+            (Role::Load(_), _) => self.forward_to_load(instr, block, &place),
+            (Role::Store { value, .. }, _) => {
+                self.stores_what_is_there(instr, block, &place, *value)
+            }
             _ => false,
         };
         if is_gone {
             self.skeleton.instrs[instr].state = State::Removed;
         }
         is_gone
+    }
+
+    fn find_reach(&mut self, call: InstrId, operands: &[Id]) {
+        let definition = self.definition(self.skeleton.instrs[call].op, operands);
+        let Some(footprint) = dialect::footprint(&definition, &self.site(call)) else { return };
+        let borrowed = footprint.borrowed.iter().map(|&(operand, address)| {
+            let place = self.place(&Offset::at(0), None, &[self.class_of_term(address)]);
+            (operand, Place { stored: Stored::Descriptor, ..place })
+        });
+        let borrowed = borrowed.collect();
+        let operands = self.skeleton.instrs[call].operands.clone();
+        let reach = Reach { borrowed, writes: footprint.writes, operands };
+        self.memory.reaches.insert(call, reach);
     }
 
     /// The private object that an access touches.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use crate::dialect::scalar::Operator;
-use crate::dialect::{Offset, Role};
+use crate::dialect::{Offset, Role, Stored};
 use crate::egraph::RegionGraph;
 use crate::egraph::shape::Shape;
 use crate::egraph::skeleton::{InstrId, Skeleton, Source};
@@ -39,6 +39,7 @@ pub(super) struct Place {
     pub offset: i64,
     /// Without it, an access may reach anywhere in the object.
     pub size: Option<u64>,
+    pub stored: Stored,
 }
 
 impl Place {
@@ -96,8 +97,8 @@ impl RegionGraph<'_> {
     /// The place of an access with these operands.
     pub(super) fn place(&mut self, offset: &Offset, size: Option<u64>, operands: &[Id]) -> Place {
         let base = operands[offset.base];
-        let mut place =
-            Place { object: Object::Unknown, base, indices: SmallVec::new(), offset: 0, size };
+        let (object, stored) = (Object::Unknown, Stored::Any);
+        let mut place = Place { object, base, indices: SmallVec::new(), offset: 0, size, stored };
         let mut is_exact =
             offset.is_exact && self.add_offset(&mut place, offset, operands).is_some();
         if !is_exact {
@@ -183,8 +184,9 @@ impl RegionGraph<'_> {
             return distance.unsigned_abs() < if distance >= 0 { first } else { second };
         }
         match (a.object, b.object) {
+            _ if !a.stored.may_share(b.stored) => false,
             (x, y) if x == y => true,
-            (x, y) if self.memory.is_private(x) || self.memory.is_private(y) => false,
+            (x, y) if self.memory.is_uncaptured(x) || self.memory.is_uncaptured(y) => false,
             (Object::Unknown, _) | (_, Object::Unknown) => true,
             (Object::Allocated(_), _) | (_, Object::Allocated(_)) => false,
             (Object::Global { .. }, Object::Global { .. }) => false,
@@ -192,8 +194,27 @@ impl RegionGraph<'_> {
         }
     }
 
-    /// Whether an op that is no known access can change a place, or read it.
-    pub(super) fn is_exposed(&self, place: &Place) -> bool {
-        !self.memory.is_private(place.object)
+    /// Whether an op that is no known access can read a place.
+    pub(super) fn may_read(&self, instr: InstrId, place: &Place) -> bool {
+        !self.memory.is_uncaptured(place.object) || self.borrowed_as(instr, place).next().is_some()
+    }
+
+    /// Whether an op that is no known access can change a place that it does not borrow.
+    pub(super) fn may_write(&self, instr: InstrId, place: &Place) -> bool {
+        !self.memory.is_uncaptured(place.object)
+            && self.memory.reaches.get(&instr).is_none_or(|reach| {
+                reach.writes.may_share(place.stored)
+                    || reach.operands != self.skeleton.instrs[instr].operands
+            })
+    }
+
+    /// The operands through which a call may borrow a place, with what they point to.
+    pub(super) fn borrowed_as<'s>(
+        &'s self,
+        call: InstrId,
+        place: &'s Place,
+    ) -> impl Iterator<Item = &'s (usize, Place)> {
+        let borrowed = self.memory.reaches.get(&call).into_iter().flat_map(|reach| &reach.borrowed);
+        borrowed.filter(move |(_, other)| self.may_overlap(place, other))
     }
 }

@@ -121,7 +121,7 @@ impl RegionGraph<'_> {
             }
             // An op that may not return lets the world see memory as it is.
             _ if self.skeleton.instrs[instr].effects.intersects(Effects::READ | Effects::OTHER) => {
-                doomed.writers.retain(|writer| !self.is_exposed(&places[&*writer]));
+                doomed.writers.retain(|writer| !self.may_read(instr, &places[&*writer]));
                 doomed.returns_after = None;
             }
             _ => {}

@@ -86,6 +86,9 @@ impl RegionGraph<'_> {
 
     fn visit_term(&mut self, instr: InstrId, block: Blk) {
         let operands = self.operand_classes(instr, block);
+        if self.shape(instr).has_rules && self.simplify_by_dialect(instr, &operands) {
+            return;
+        }
         let data = &self.skeleton.instrs[instr];
         let (op, results, last) = (data.op, data.results(), data.node);
         let node = self.terms.op_node(op, &operands);

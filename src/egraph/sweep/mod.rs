@@ -5,10 +5,12 @@
 
 mod arguments;
 mod conditions;
+mod derived;
 mod exits;
 mod instrs;
 
 pub(super) use self::conditions::Conditions;
+pub(super) use self::derived::{Derived, term};
 use super::RegionGraph;
 use super::skeleton::{Blk, Skeleton};
 use super::terms::Cause;
@@ -33,9 +35,7 @@ impl RegionGraph<'_> {
             self.skeleton.blocks[block].rank = self.rank;
             self.settle_arguments(block);
             self.assume_entry_condition(block);
-            for at in 0..self.skeleton.blocks[block].instrs.len() {
-                self.visit(self.skeleton.blocks[block].instrs[at], block);
-            }
+            self.visit_all(block);
             self.visit_exit(block);
         }
     }

@@ -1,0 +1,311 @@
+//! Lets a dialect's rules replace an op by values derived from the ops that define its operands.
+//!
+//! An op that a rule adds is visited at once, so the rules apply to it in turn. It goes before the op
+//! that is being visited, or at the end of another block.
+
+use smallvec::SmallVec;
+
+use crate::dialect::scalar::{self, Family, Flags, Operator};
+use crate::dialect::{self, Definition, Editor, Known, Simplified, Term, TermList};
+use crate::egraph::RegionGraph;
+use crate::egraph::analysis::{self, Facts};
+use crate::egraph::memory::Loaded;
+use crate::egraph::skeleton::{Blk, InstrId, Skeleton, Source, State, Val};
+use crate::egraph::terms::{Cause, Id, Kind, OpaqueId, OpaqueOp};
+use crate::ir::{Attr, Context, Type};
+
+const DERIVED: Cause = Cause::Engine("derived-from-definition");
+
+/// How many rules may be under way, one within the other. The next sweep goes on from there.
+const MAX_DEPTH: u32 = 24;
+
+/// Where added ops go.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Position {
+    #[default]
+    BeforeCurrent,
+    /// The end of a block that the sweep has passed.
+    Behind,
+    /// The end of a block that the sweep has yet to reach, and where it will visit them.
+    Ahead,
+}
+
+/// The state of the rules of dialects in one sweep.
+#[derive(Default)]
+pub(in crate::egraph) struct Derived {
+    position: Position,
+    depth: u32,
+    /// The place in its block of the op that the sweep is at.
+    current: usize,
+    /// The ops for the current block, each with the place that it goes before.
+    added: Vec<(usize, InstrId)>,
+}
+
+/// The graph as a dialect sees it, adding to `block` on behalf of the op `instr`.
+pub(in crate::egraph) struct Site<'g, 'a> {
+    graph: &'g mut RegionGraph<'a>,
+    instr: InstrId,
+    block: Blk,
+}
+
+/// A class as a dialect names it.
+pub(in crate::egraph) fn term(class: Id) -> Term {
+    Term(usize::from(class) as u32)
+}
+
+impl<'a> RegionGraph<'a> {
+    /// Visits the ops of a block, and lists those that rules add on the way.
+    pub(super) fn visit_all(&mut self, block: Blk) {
+        self.derived.current = 0;
+        while let Some(&instr) = self.skeleton.blocks[block].instrs.get(self.derived.current) {
+            self.visit(instr, block);
+            self.derived.current += 1;
+        }
+        if self.derived.added.is_empty() {
+            return;
+        }
+        let mut added = self.derived.added.drain(..).peekable();
+        let instrs = &mut self.skeleton.blocks[block].instrs;
+        for (at, instr) in std::mem::take(instrs).into_iter().enumerate() {
+            instrs.extend(std::iter::from_fn(|| Some(added.next_if(|new| new.0 == at)?.1)));
+            instrs.push(instr);
+        }
+    }
+
+    /// The class that a dialect means.
+    pub(in crate::egraph) fn class_of_term(&self, term: Term) -> Id {
+        self.terms.resolve(Id::from(term.0 as usize))
+    }
+
+    /// The place just before an op that is being visited.
+    pub(in crate::egraph) fn site(&mut self, instr: InstrId) -> Site<'_, 'a> {
+        let block = self.skeleton.instrs[instr].block;
+        Site { graph: self, instr, block }
+    }
+
+    /// Lets `edit` add ops at the end of `block`, on behalf of the op that is being visited.
+    pub(in crate::egraph) fn edit_end_of<T>(
+        &mut self,
+        block: Blk,
+        instr: InstrId,
+        edit: impl FnOnce(&mut dyn Editor<'a>) -> T,
+    ) -> T {
+        let is_ahead = self.flow.retreats(block, self.skeleton.instrs[instr].block);
+        self.derived.position = if is_ahead { Position::Ahead } else { Position::Behind };
+        let rank = self.rank;
+        let result = edit(&mut Site { graph: self, instr, block });
+        (self.derived.position, self.rank) = (Position::BeforeCurrent, rank);
+        result
+    }
+
+    /// An op as a dialect sees it.
+    pub(in crate::egraph) fn definition(&self, op: OpaqueId, operands: &[Id]) -> Definition<'a> {
+        let (cx, op) = (self.cx(), self.terms.op(op));
+        Definition {
+            cx,
+            name: cx.name(op.name),
+            properties: op.properties,
+            attributes: op.attributes,
+            operands: operands.iter().map(|&class| term(self.terms.resolve(class))).collect(),
+            results: op.results.clone(),
+            result: 0,
+        }
+    }
+
+    /// Offers an op without effects to the rules of its dialect. Returns whether it is gone.
+    pub(super) fn simplify_by_dialect(&mut self, instr: InstrId, operands: &[Id]) -> bool {
+        if self.derived.depth >= MAX_DEPTH {
+            self.needs_sweep = true;
+            return false;
+        }
+        let (op, rank) = (self.skeleton.instrs[instr].op, self.rank);
+        let definition = self.definition(op, operands);
+        self.derived.depth += 1;
+        let simplified = dialect::simplify(&definition, &mut self.site(instr));
+        self.derived.depth -= 1;
+        let results = match simplified {
+            Some(Simplified::Results(results)) => results,
+            Some(Simplified::NonZero) => {
+                self.learn_nonzero(op, operands);
+                return false;
+            }
+            None => return false,
+        };
+        let classes: SmallVec<[Id; 4]> = results.iter().map(|&t| self.class_of_term(t)).collect();
+        let types = classes.iter().map(|&class| self.terms.ty(self.terms.sort_of(class)));
+        if !types.eq(definition.results) {
+            return false;
+        }
+        // Terms that earlier sweeps built over a floating op follow, unless a new op had to be pinned.
+        let data = &self.skeleton.instrs[instr];
+        let was_floating = data.state == State::Floating && data.node.is_some();
+        if let (&[class], true) = (&classes[..], was_floating && self.rank == rank) {
+            let node = self.terms.op_node(op, operands);
+            let own = self.terms.add(node);
+            self.terms.replace(own, class, DERIVED);
+        }
+        for (val, &class) in self.skeleton.instrs[instr].results().zip(&classes) {
+            let by = self.term_value(class);
+            self.replace_value(val, by, DERIVED);
+        }
+        self.skeleton.instrs[instr].state = State::Removed;
+        self.note(DERIVED, Some(instr), classes.first().copied());
+        true
+    }
+
+    fn learn_nonzero(&mut self, op: OpaqueId, operands: &[Id]) {
+        let node = self.terms.op_node(op, operands);
+        let class = self.terms.add_input(node);
+        let (lane, bits) =
+            (self.terms.lane(self.terms.sort_of(class)), self.terms.setting.index_bits);
+        let (any, zero) = (Facts::unknown(lane), Facts::of_word(lane, 0));
+        if let Some((nonzero, _)) = analysis::narrow(Operator::Eq, lane, false, &any, &zero, bits) {
+            self.terms.learn(class, &nonzero);
+        }
+    }
+}
+
+impl<'a> Site<'_, 'a> {
+    fn source(&self, term: Term) -> Option<(Val, Source)> {
+        let val = self.graph.leaf_value(self.graph.class_of_term(term))?;
+        Some((val, self.graph.skeleton.vals.get(val)?.source))
+    }
+
+    fn pinned_definition(&self, instr: InstrId) -> Option<Definition<'a>> {
+        let data = &self.graph.skeleton.instrs[instr];
+        let operands = data.operands.iter().map(|&val| self.graph.known_class(val));
+        let operands: SmallVec<[Id; 4]> = operands.collect::<Option<_>>()?;
+        Some(self.graph.definition(data.op, &operands))
+    }
+
+    fn values(&mut self, terms: &[Term]) -> SmallVec<[Val; 4]> {
+        terms.iter().map(|&term| self.graph.term_value(self.graph.class_of_term(term))).collect()
+    }
+
+    fn add(&mut self, op: OpaqueId, operands: SmallVec<[Val; 4]>, results: &[Type]) -> TermList {
+        let (graph, block) = (&mut *self.graph, self.block);
+        let cause = &graph.skeleton.instrs[self.instr];
+        let instr = graph.add_instr(op, operands, results, (cause.origin, cause.location, block));
+        let (position, rank) = (graph.derived.position, graph.skeleton.blocks[block].rank);
+        let results = graph.skeleton.instrs[instr].results();
+        if position == Position::Ahead {
+            graph.skeleton.instrs[instr].state = State::Pinned;
+            results.clone().for_each(|val| _ = graph.define_leaf_at(val, block, rank));
+        } else {
+            // A leaf must rank below those of the blocks that its own dominates.
+            if position == Position::Behind {
+                graph.rank = rank - 1;
+            }
+            graph.visit(instr, block);
+        }
+        match position {
+            Position::BeforeCurrent => graph.derived.added.push((graph.derived.current, instr)),
+            _ => graph.skeleton.blocks[block].instrs.push(instr),
+        }
+        results.filter_map(|val| graph.known_class(val)).map(term).collect()
+    }
+}
+
+impl<'a> Editor<'a> for Site<'_, 'a> {
+    fn cx(&self) -> &'a Context {
+        self.graph.cx()
+    }
+
+    fn ty(&self, term: Term) -> Type {
+        self.graph.terms.ty(self.graph.terms.sort_of(self.graph.class_of_term(term)))
+    }
+
+    fn word(&self, term: Term) -> Option<u64> {
+        self.graph.terms.word(self.graph.class_of_term(term))
+    }
+
+    fn definition(&self, term: Term) -> Option<Definition<'a>> {
+        let (graph, terms) = (&*self.graph, &self.graph.terms);
+        if let Some((val, source)) = self.source(term) {
+            let Source::Result(instr) = source else { return None };
+            let result = graph.skeleton.instrs[instr].results().position(|own| own == val)?;
+            return Some(Definition { result, ..self.pinned_definition(instr)? });
+        }
+        let node = terms.form(graph.class_of_term(term));
+        let (node, result) = match node.kind() {
+            Kind::Result(at) => (terms.form(terms.resolve(node.operands()[0])), at as usize),
+            _ => (node, 0),
+        };
+        let Kind::Opaque(op) = node.kind() else { return None };
+        Some(Definition { result, ..graph.definition(op, &terms.all_operands(node)) })
+    }
+
+    fn choices(&self, value: Term) -> Option<TermList> {
+        let (graph, skeleton) = (&*self.graph, &self.graph.skeleton);
+        let node = graph.terms.form(graph.class_of_term(value));
+        if node.operator() == Some(Operator::Select) {
+            return Some(
+                node.operands()[1..].iter().map(|&c| term(graph.terms.resolve(c))).collect(),
+            );
+        }
+        let (arg, Source::Argument(block)) = self.source(value)? else { return None };
+        if block == Skeleton::ENTRY {
+            return Some(TermList::new());
+        }
+        let data = &skeleton.blocks[block];
+        let port = data.args[data.fixed..].binary_search(&arg).ok().filter(|_| !data.is_sealed)?;
+        let edges = graph.flow.predecessors(block).iter().map(|&at| skeleton.edge(at));
+        let passed = edges.filter(|edge| !edge.is_dead).map(|edge| edge.args.get(port));
+        let choices: TermList =
+            passed.map(|val| graph.known_class(*val?).map(term)).collect::<Option<_>>()?;
+        (!choices.is_empty()).then_some(choices)
+    }
+
+    fn known(&self, value: Term) -> Option<Known<'a>> {
+        let (_, Source::Result(load)) = self.source(value)? else { return None };
+        let now = |&class: &Id| term(self.graph.terms.resolve(class));
+        Some(match self.graph.memory.loaded(load)? {
+            Loaded::Same(class) => Known::Same(now(class)),
+            Loaded::Parts(parts) => Known::Parts(parts.iter().map(now).collect()),
+            &Loaded::LeftBy(call, operand) => {
+                Known::LeftBy { call: self.pinned_definition(call)?, operand }
+            }
+        })
+    }
+
+    fn constant(&mut self, ty: Type, word: u64) -> Term {
+        let sort = self.graph.terms.sort(ty);
+        term(self.graph.terms.add_word(sort, word))
+    }
+
+    fn scalar(&mut self, how: (Family, Operator), operands: &[Term], result: Type) -> Option<Term> {
+        let (from, unknown) = (self.ty(*operands.first()?), [None; 3]);
+        let known = unknown.get(..operands.len())?;
+        let spelled = scalar::spell(self.cx(), how.0, how.1, Flags::empty(), from, result, known)?;
+        let operands = self.values(operands);
+        let (op, operands) = self.graph.intern_spelled(&spelled, &operands, result);
+        self.add(op, operands, &[result]).pop()
+    }
+
+    fn op(
+        &mut self,
+        name: &str,
+        properties: Attr,
+        operands: &[Term],
+        results: &[Type],
+    ) -> TermList {
+        let op = OpaqueOp {
+            name: self.cx().intern_name(name),
+            properties,
+            attributes: Attr::EMPTY,
+            operands: operands.iter().map(|&term| self.ty(term)).collect(),
+            results: results.into(),
+        };
+        let (op, operands) = (self.graph.terms.intern_op(op), self.values(operands));
+        self.add(op, operands, results)
+    }
+
+    fn set_properties(&mut self, term: Term, properties: Attr) {
+        let Some((_, Source::Result(instr))) = self.source(term) else { return };
+        let graph = &mut *self.graph;
+        let op = OpaqueOp { properties, ..graph.terms.op(graph.skeleton.instrs[instr].op).clone() };
+        let op = graph.terms.intern_op(op);
+        graph.shape_of(op);
+        graph.skeleton.instrs[instr].op = op;
+    }
+}
