@@ -92,6 +92,9 @@ pub trait Editor<'c> {
     /// What is known of the result of a load.
     fn known(&self, term: Term) -> Option<Known<'c>>;
 
+    /// Whether the region returns a value of this type.
+    fn is_returned(&self, ty: Type) -> bool;
+
     /// The constant with these bits.
     fn constant(&mut self, ty: Type, word: u64) -> Term;
 

@@ -66,13 +66,18 @@ trait Meaning {
         false
     }
 
-    /// Whether [`Meaning::simplify`] or [`Meaning::footprint`] is to be asked about an op.
+    /// Whether `simplify`, `taken_edge` or `footprint` is to be asked about an op.
     fn has_rules(&self, _name: &str, _: &Signature) -> bool {
         false
     }
 
     /// What an op without effects comes to, given the ops that define its operands.
     fn simplify<'c>(&self, _: &Definition<'c>, _: &mut dyn Editor<'c>) -> Option<Simplified> {
+        None
+    }
+
+    /// The only edge that a branch with an unknown selector can take, given its own operands.
+    fn taken_edge<'c>(&self, _: &Definition<'c>, _: &dyn Editor<'c>) -> Option<usize> {
         None
     }
 
@@ -131,7 +136,7 @@ pub fn must_stay(op: &Signature) -> bool {
     meaning(name).must_stay(name, op)
 }
 
-/// Whether [`simplify`] or [`footprint`] may have something to say of an op.
+/// Whether [`simplify`], [`taken_edge`] or [`footprint`] may have something to say of an op.
 pub fn has_rules(op: &Signature) -> bool {
     let name = op.cx.name(op.name);
     meaning(name).has_rules(name, op)
@@ -140,6 +145,11 @@ pub fn has_rules(op: &Signature) -> bool {
 /// What an op without effects comes to, given the ops that define its operands.
 pub fn simplify<'c>(op: &Definition<'c>, editor: &mut dyn Editor<'c>) -> Option<Simplified> {
     meaning(op.name).simplify(op, editor)
+}
+
+/// The only edge that a branch with an unknown selector can take, given its own operands.
+pub fn taken_edge<'c>(branch: &Definition<'c>, editor: &dyn Editor<'c>) -> Option<usize> {
+    meaning(branch.name).taken_edge(branch, editor)
 }
 
 /// What a call can reach, if that is less than everything.

@@ -9,7 +9,7 @@ use crate::dialect::scalar::{Family, Flags, Operand, Operator, Scalar};
 use crate::dialect::{Definition, Editor, Known, Simplified, Term};
 use crate::ir::{Context, Signedness, Type, TypeKind};
 
-fn signless_width(cx: &Context, ty: Type) -> Option<u32> {
+pub(super) fn signless_width(cx: &Context, ty: Type) -> Option<u32> {
     match *cx.ty(ty) {
         TypeKind::Int { width, sign: Signedness::Signless } => Some(width),
         _ => None,

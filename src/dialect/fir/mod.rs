@@ -5,6 +5,7 @@
 //! since code generation reads those off their defining op.
 
 mod build;
+mod cases;
 mod convert;
 mod origin;
 mod parts;
@@ -108,12 +109,17 @@ impl Meaning for Fir {
     fn has_rules(&self, name: &str, op: &Signature) -> bool {
         match name {
             "fir.call" => runtime::entry_point(op.cx, op.attr("callee")).is_some(),
+            "fir.select" | "fir.select_case" => true,
             _ => rule(name).is_some() && op.attributes == Attr::EMPTY,
         }
     }
 
     fn simplify<'c>(&self, op: &Definition<'c>, editor: &mut dyn Editor<'c>) -> Option<Simplified> {
         rule(op.name)?(op, editor)
+    }
+
+    fn taken_edge<'c>(&self, branch: &Definition<'c>, editor: &dyn Editor<'c>) -> Option<usize> {
+        cases::taken_edge(branch, editor)
     }
 
     fn footprint<'c>(&self, call: &Definition<'c>, editor: &dyn Editor<'c>) -> Option<Footprint> {

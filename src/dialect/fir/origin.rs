@@ -27,6 +27,7 @@ const TARGET_NAME: &str = ".target";
 
 const OTHER_TAG: &str = "descriptor-stays: its data would get another alias tag";
 const NOT_LOCAL: &str = "descriptor-stays: it is no local variable, and alias tags go by its name";
+const RETURNED: &str = "descriptor-stays: it may be the result of the function";
 const IN_HLFIR: &str =
     "descriptor-stays: passes over HLFIR go by the variable that it is loaded from";
 
@@ -182,8 +183,13 @@ fn boxed_allocation<'c>(editor: &dyn Editor<'c>, value: Term) -> Option<Boxing<'
 pub(super) fn hindrance(value: Term, address: Term, editor: &dyn Editor) -> Option<&'static str> {
     let holder = Holder::at(editor, address);
     if let Some(load) = editor.definition(value).filter(|op| op.name == "fir.load") {
-        // If it is returned, flang takes the variable that it was loaded from for the result's storage.
-        return (!holder.names.contains(load.operands.first()?)).then_some(OTHER_TAG);
+        if holder.names.contains(load.operands.first()?) {
+            return None;
+        }
+        // Flang takes the variable that a returned box was loaded from for the result's storage.
+        if editor.is_returned(editor.ty(value)) {
+            return Some(RETURNED);
+        }
     }
     let Some(origins) = origins(editor, value) else { return Some(OTHER_TAG) };
     let fits = |origin: &Origin| match origin {

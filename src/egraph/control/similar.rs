@@ -87,7 +87,8 @@ impl RegionGraph<'_> {
         for instr in self.skeleton.pinned(block) {
             let count = self.skeleton.instrs[instr].operands.len();
             may_vary.extend((0..count).map(|at| match self.shape(instr).role {
-                Role::Call { .. } => true,
+                Role::Call { .. } => self.may_change_addresses(instr),
+                Role::Load(_) => count == 1 && self.may_change_addresses(instr),
                 Role::Store { value, .. } => at == value,
                 _ => false,
             }));
@@ -107,10 +108,8 @@ impl RegionGraph<'_> {
         let class = self.terms.resolve(class);
         if self.earliest_block(class)? != template.block {
             let sort = self.terms.sort_of(class);
-            let (cx, ty) = (self.cx(), self.terms.ty(sort));
-            // The block uses the argument before any op could reuse a descriptor's storage.
-            let is_descriptor = dialect::stored(cx, ty) == dialect::Stored::Descriptor;
-            if !may_vary || !dialect::is_number(cx, ty) && !is_descriptor {
+            if !may_vary || !dialect::may_carry(self.cx(), self.target, self.terms.ty(sort), false)
+            {
                 return Some(class);
             }
             let hole = self.placeholder(template.leaves.len() + template.holes.len(), sort);

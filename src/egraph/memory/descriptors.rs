@@ -59,7 +59,16 @@ impl RegionGraph<'_> {
         let is_private = self.memory.is_uncaptured(place.object);
         let load = Load { instr, address: term(address), ty, is_private, dialect };
         let mut search = Search::new(place, ty, block);
-        let outcome = match self.find(&mut search, instr, true) {
+        let mut found = self.find(&mut search, instr, true);
+        // Paths may disagree only because some of them pass a load that had to stay.
+        if let Some(Found::Joins(_)) = found {
+            let mut further = Search::new(place, ty, block);
+            further.takes_loads = false;
+            if let Some(stored) = self.find(&mut further, instr, true) {
+                (search, found) = (further, Some(stored));
+            }
+        }
+        let outcome = match found {
             Some(Found::Content(Content::Value(stored))) => self.forward_whole(load, stored),
             Some(Found::Content(Content::LeftBy(call, operand))) => {
                 self.memory.loaded.insert(instr, Loaded::LeftBy(call, operand));

@@ -59,12 +59,14 @@ pub(super) struct Search<'p> {
     /// The content at the end of each block that was passed.
     pub at_exit: AHashMap<Blk, Content>,
     pub obstacle: Obstacle,
+    /// Whether an earlier load counts as content.
+    pub takes_loads: bool,
 }
 
 impl<'p> Search<'p> {
     pub fn new(place: &'p Place, ty: Type, block: Blk) -> Self {
         let (at_exit, obstacle) = (AHashMap::default(), Obstacle::Distance);
-        Self { place, ty, block, steps: 0, at_exit, obstacle }
+        Self { place, ty, block, steps: 0, at_exit, obstacle, takes_loads: true }
     }
 
     fn fail<T>(&mut self, obstacle: Obstacle) -> Option<T> {
@@ -218,6 +220,7 @@ impl RegionGraph<'_> {
     fn scan(&mut self, search: &mut Search, block: Blk, end: usize) -> Option<Content> {
         let is_whole = end == self.memory.accesses[block].len();
         let is_ahead = is_whole && self.flow.retreats(block, search.block);
+        let takes_loads = search.takes_loads && !is_ahead;
         let is_constant = matches!(search.place.object, Object::Global { is_constant: true, .. });
         for at in (0..end).rev() {
             search.steps = search.steps.checked_sub(1)?;
@@ -231,7 +234,7 @@ impl RegionGraph<'_> {
             match (role, other) {
                 (Role::Load(_), _) => {
                     if let Some(content) =
-                        data.results().next().filter(|_| !is_ahead).and_then(fits)
+                        data.results().next().filter(|_| takes_loads).and_then(fits)
                     {
                         return Some(content);
                     }

@@ -19,7 +19,7 @@ pub(super) use self::descriptors::Loaded;
 use self::place::{Object, Place};
 use super::RegionGraph;
 use super::shape::Shape;
-use super::skeleton::{Blk, Exit, InstrId, State, Val};
+use super::skeleton::{Blk, Exit, InstrId, State};
 use super::terms::Id;
 use crate::dialect::{self, Offset, Role, Stored};
 use crate::ir::{Effects, Entity, Table};
@@ -30,8 +30,6 @@ struct Reach {
     borrowed: SmallVec<[(usize, Place); 2]>,
     /// What else it may write, of the memory that is exposed.
     writes: Stored,
-    /// The operands that `writes` was found for. A merge of blocks may change them.
-    operands: SmallVec<[Val; 4]>,
 }
 
 /// What the sweeps have learned of memory.
@@ -175,10 +173,18 @@ impl RegionGraph<'_> {
             let place = self.place(&Offset::at(0), None, &[self.class_of_term(address)]);
             (operand, Place { stored: Stored::Descriptor, ..place })
         });
-        let borrowed = borrowed.collect();
-        let operands = self.skeleton.instrs[call].operands.clone();
-        let reach = Reach { borrowed, writes: footprint.writes, operands };
+        let reach = Reach { borrowed: borrowed.collect(), writes: footprint.writes };
         self.memory.reaches.insert(call, reach);
+    }
+
+    /// Whether a merge of blocks may give an access or a call other addresses: that makes stale what is
+    /// known of allocations and of what a routine reaches.
+    pub(super) fn may_change_addresses(&self, instr: InstrId) -> bool {
+        !self.memory.reaches.contains_key(&instr)
+            && !matches!(
+                self.memory.places.get(&instr),
+                Some(Place { object: Object::Allocated(_), .. })
+            )
     }
 
     /// The private object that an access touches.

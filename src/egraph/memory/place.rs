@@ -202,10 +202,11 @@ impl RegionGraph<'_> {
     /// Whether an op that is no known access can change a place that it does not borrow.
     pub(super) fn may_write(&self, instr: InstrId, place: &Place) -> bool {
         !self.memory.is_uncaptured(place.object)
-            && self.memory.reaches.get(&instr).is_none_or(|reach| {
-                reach.writes.may_share(place.stored)
-                    || reach.operands != self.skeleton.instrs[instr].operands
-            })
+            && self
+                .memory
+                .reaches
+                .get(&instr)
+                .is_none_or(|reach| reach.writes.may_share(place.stored))
     }
 
     /// The operands through which a call may borrow a place, with what they point to.

@@ -10,7 +10,7 @@ use crate::dialect::{self, Definition, Editor, Known, Simplified, Term, TermList
 use crate::egraph::RegionGraph;
 use crate::egraph::analysis::{self, Facts};
 use crate::egraph::memory::Loaded;
-use crate::egraph::skeleton::{Blk, InstrId, Skeleton, Source, State, Val};
+use crate::egraph::skeleton::{Blk, Exit, InstrId, Skeleton, Source, State, Val};
 use crate::egraph::terms::{Cause, Id, Kind, OpaqueId, OpaqueOp};
 use crate::ir::{Attr, Context, Type};
 
@@ -39,6 +39,8 @@ pub(in crate::egraph) struct Derived {
     current: usize,
     /// The ops for the current block, each with the place that it goes before.
     added: Vec<(usize, InstrId)>,
+    /// The types of the region's results.
+    returned: SmallVec<[Type; 2]>,
 }
 
 /// The graph as a dialect sees it, adding to `block` on behalf of the op `instr`.
@@ -54,6 +56,14 @@ pub(in crate::egraph) fn term(class: Id) -> Term {
 }
 
 impl<'a> RegionGraph<'a> {
+    pub(super) fn prepare_derived(&mut self) {
+        let skeleton = &self.skeleton;
+        let exit =
+            self.flow.order.iter().rfind(|&&block| skeleton.blocks[block].exit == Exit::Return);
+        let results = exit.map_or(&[][..], |&block| skeleton.exit_operands(block));
+        self.derived.returned = results.iter().map(|&val| skeleton.vals[val].ty).collect();
+    }
+
     /// Visits the ops of a block, and lists those that rules add on the way.
     pub(super) fn visit_all(&mut self, block: Blk) {
         self.derived.current = 0;
@@ -153,6 +163,14 @@ impl<'a> RegionGraph<'a> {
         true
     }
 
+    /// The only edge that a terminator can take, if the rules of its dialect can tell.
+    pub(super) fn edge_by_dialect(&mut self, instr: InstrId, operands: &[Id]) -> Option<usize> {
+        self.shape(instr).has_rules.then_some(())?;
+        let definition = self.definition(self.skeleton.instrs[instr].op, operands);
+        let edges = self.skeleton.blocks[self.skeleton.instrs[instr].block].edges.len();
+        dialect::taken_edge(&definition, &self.site(instr)).filter(|&edge| edge < edges)
+    }
+
     fn learn_nonzero(&mut self, op: OpaqueId, operands: &[Id]) {
         let node = self.terms.op_node(op, operands);
         let class = self.terms.add_input(node);
@@ -185,7 +203,8 @@ impl<'a> Site<'_, 'a> {
     fn add(&mut self, op: OpaqueId, operands: SmallVec<[Val; 4]>, results: &[Type]) -> TermList {
         let (graph, block) = (&mut *self.graph, self.block);
         let cause = &graph.skeleton.instrs[self.instr];
-        let instr = graph.add_instr(op, operands, results, (cause.origin, cause.location, block));
+        let place = (cause.origin, cause.location, block);
+        let instr = graph.add_instr(op, operands, results.iter().copied(), place);
         let (position, rank) = (graph.derived.position, graph.skeleton.blocks[block].rank);
         let results = graph.skeleton.instrs[instr].results();
         if position == Position::Ahead {
@@ -266,6 +285,10 @@ impl<'a> Editor<'a> for Site<'_, 'a> {
                 Known::LeftBy { call: self.pinned_definition(call)?, operand }
             }
         })
+    }
+
+    fn is_returned(&self, ty: Type) -> bool {
+        self.graph.derived.returned.contains(&ty)
     }
 
     fn constant(&mut self, ty: Type, word: u64) -> Term {

@@ -22,6 +22,7 @@ impl RegionGraph<'_> {
             }
         }
         let taken = operands.first().and_then(|&class| self.taken_edge(block, class));
+        let taken = taken.or_else(|| self.edge_by_dialect(terminator, &operands));
         match (self.skeleton.blocks[block].exit, taken) {
             (Exit::Branch, Some(edge)) if !self.skeleton.blocks[block].is_rigid => {
                 self.keep_edge(block, edge, KNOWN_BRANCH, Some(operands[0]));

@@ -22,6 +22,7 @@ impl RegionGraph<'_> {
         self.terms.begin_sweep();
         self.conditions.clear();
         self.prepare_memory();
+        self.prepare_derived();
         self.rank = 0;
         for position in 0..self.flow.order.len() {
             let block = self.flow.order[position];
