@@ -124,6 +124,8 @@ fn an_op_that_custom_syntax_would_change_stays_generic() {
   scf.for %arg2 = %arg0 to %arg0 step %arg0 {
     scf.yield loc("kept")
   }
+  %0 = "memref.alloc"() <{operandSegmentSizes = array<i64: 0, 0>}> : () -> memref<f32>
+  %1 = memref.alloc()[%arg0] : memref<4xf32, affine_map<(d0)[s0] -> (d0 + s0)>>
   return
 }
 "#;
@@ -392,11 +394,14 @@ mod unix {
         );
         assert!(!written(&document, true).contains("loc("));
 
+        let other_version = read("\n  %x = arith.constant demo.fine\n", &options).unwrap();
+        assert!(written(&other_version, false).starts_with("// printed by the host"));
         let located = read("\n  %x = demo.fine loc(unknown)\n", &options).unwrap();
         assert!(written(&located, true).contains("loc(\"in.mlir\":2:8)"));
         for (op, expected) in [
             ("demo.refused", "in.mlir:2:8: error: no such op\n  %x = demo.refused\n"),
             ("demo.invalid", "in.mlir:2:3: error: 'arith.constant'"),
+            ("arith.constant demo.refused", "in.mlir:2:23: error: expected an attribute"),
             ("demo.crash", "error: the host tool tests/text/host-tool failed"),
         ] {
             let error = read(&format!("\n  %x = {op}\n"), &options).err().unwrap().to_string();

@@ -4,7 +4,7 @@ use super::{Draft, View};
 use crate::ir::facts::{AttrForm, EnumFacts};
 use crate::ir::print::Printer;
 use crate::ir::read::{Parsed, Reader, fail};
-use crate::ir::{Attr, AttrKind, Context, Text, Type};
+use crate::ir::{Attr, AttrKind, Context, Signedness, Text, Type, TypeKind};
 
 impl EnumFacts {
     fn value_of(&self, keyword: &str) -> Option<u64> {
@@ -47,7 +47,9 @@ pub(super) fn int_array(cx: &Context, width: u32, values: Vec<i64>) -> Attr {
 /// The values of an `array<iN: ...>`.
 pub(super) fn ints_of(cx: &Context, width: u32, attr: Attr) -> Option<&[i64]> {
     match cx.attr(attr) {
-        AttrKind::IntArray { element, values } if *element == cx.int_type(width) => Some(values),
+        AttrKind::IntArray { element, values } => (*cx.ty(*element)
+            == TypeKind::Int { width, sign: Signedness::Signless })
+        .then_some(values),
         _ => None,
     }
 }

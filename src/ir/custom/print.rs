@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::attributes::ints_of;
 use super::{Element, Inference, SEGMENT_SIZES, Slots, Syntax, derive, is_single};
 use crate::ir::facts::{Arity, Group};
 use crate::ir::print::{Elided, Named, Printer, Writer};
@@ -41,7 +42,11 @@ impl<'v> View<'v> {
         let AttrKind::Dict(properties) = cx.attr(self.op.properties) else { return None };
         let is_sizes =
             |name: &str| name == SEGMENT_SIZES && facts.traits.contains(Traits::OPERAND_SEGMENTS);
-        for entry in properties.iter().filter(|entry| !is_sizes(&entry.0)) {
+        for entry in properties {
+            if is_sizes(&entry.0) {
+                ints_of(cx, 32, entry.1)?;
+                continue;
+            }
             let at = facts.attributes.iter().position(|known| *known.name == *entry.0)?;
             if syntax.defaults[at] != Some(entry.1) {
                 self.attributes[at] = Some(entry.1);

@@ -140,11 +140,23 @@ impl Document {
 }
 
 fn read_text(source: Source, options: &ReadOptions) -> Result<(Module, Origin), Error> {
-    let error = match Module::read(source.clone(), options.dialects.clone()) {
-        Ok(module) => return Ok((module, Origin::Native)),
-        Err(error) if error.foreign_op().is_some() => error,
-        Err(error) => return Err(error),
-    };
+    match Module::read(source.clone(), options.dialects.clone()) {
+        Ok(module) => Ok((module, Origin::Native)),
+        Err(error) if error.foreign_op().is_some() => read_through_host(source, options, error),
+        // A tool that the user named may be of an MLIR that spells the native dialects otherwise.
+        Err(error) if matches!(options.host_tool, HostTool::Path(_)) => {
+            read_through_host(source, options, error.clone()).or(Err(error))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Reads a text that the native reader refused with `error`.
+fn read_through_host(
+    source: Source,
+    options: &ReadOptions,
+    error: Error,
+) -> Result<(Module, Origin), Error> {
     let text = source.text();
     let tool = options.host_tool.find(source.name(), text.as_bytes(), error)?;
     // The padding makes the tool count lines as the whole file does.
