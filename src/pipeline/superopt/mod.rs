@@ -40,7 +40,10 @@ mod samples;
 mod search;
 mod spelling;
 mod splice;
+mod steps;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod wander;
 mod window;
 
@@ -51,6 +54,7 @@ pub(super) use controls::Controls;
 pub use controls::{Phase, Progress};
 pub(super) use driver::run;
 pub use report::{Size, StopReason, Summary};
+pub use steps::function_body;
 
 use super::Optimizer;
 use crate::egraph::Effort;

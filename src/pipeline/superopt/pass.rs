@@ -115,9 +115,12 @@ impl Pass<'_> {
         let Some(mut search) = search.flatten() else { return Finding::default() };
         let before = search.cost;
         search.run(self.depth);
+        // Only the winner is kept of all that the search has added to its arena.
+        let mut terms = problem.terms.clone();
+        let best = search.problem.terms.copy_into(&mut terms, &search.best, |width| width);
         Finding {
             saving: before.price - search.cost.price,
-            program: (search.cost < before).then(|| search.problem.terms.compacted(&search.best)),
+            program: (search.cost < before).then_some((terms, best)),
             work: meter.used(),
             is_complete: !meter.is_spent(),
         }

@@ -201,7 +201,12 @@ impl Prover<'_, '_> {
     /// [`prove`](Self::prove) once more, for a machine where what has 64 bits here has 32.
     pub fn prove_narrowed(&mut self, old: &[TermId], new: &[TermId]) -> bool {
         let narrow = |width| if width == 64 { 32 } else { width };
-        let (terms, both) = self.terms.copied(&[old, new].concat(), narrow);
+        let mut terms = Terms::default();
+        self.terms
+            .inputs
+            .iter()
+            .for_each(|&input| _ = terms.add_input(narrow(self.terms[input].width)));
+        let both = self.terms.copy_into(&mut terms, &[old, new].concat(), narrow);
         let (old, new) = both.split_at(old.len());
         let samples = &mut Samples::generate(&terms, old, 128, &mut Random(0));
         let mut prover = Prover { terms: &terms, samples, ..*self };

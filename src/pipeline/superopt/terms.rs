@@ -238,15 +238,14 @@ impl Terms {
         })
     }
 
-    /// The program in an arena of its own, with the same inputs.
-    pub fn compacted(&self, outputs: &[TermId]) -> (Self, Vec<TermId>) {
-        self.copied(outputs, |width| width)
-    }
-
-    /// The program in an arena of its own, with each width changed by `resize`.
-    pub fn copied(&self, outputs: &[TermId], resize: fn(u32) -> u32) -> (Self, Vec<TermId>) {
-        let (mut copy, mut images) = (Self::default(), AHashMap::new());
-        self.inputs.iter().for_each(|&input| _ = copy.add_input(resize(self[input].width)));
+    /// Adds a program to the arena `copy`, which has the same inputs, each width changed by `resize`.
+    pub fn copy_into(
+        &self,
+        copy: &mut Self,
+        outputs: &[TermId],
+        resize: fn(u32) -> u32,
+    ) -> Vec<TermId> {
+        let mut images = AHashMap::new();
         for id in self.cone(outputs) {
             let (kind, width) = (self[id].kind, resize(self[id].width));
             let operands = self[id].operands.iter().map(|operand| images[operand]).collect();
@@ -256,7 +255,7 @@ impl Terms {
             };
             images.insert(id, image);
         }
-        (copy, outputs.iter().map(|output| images[output]).collect())
+        outputs.iter().map(|output| images[output]).collect()
     }
 
     /// The program without the flags that can make it poison.

@@ -69,7 +69,8 @@ impl<'a> Finder<'a> {
         Self { cx, body, cost, index_bits, uses, places, prices: AHashMap::new() }
     }
 
-    /// The windows of all blocks in which ops run in order and any op may stand.
+    /// The windows of all blocks. A lone op makes none: rules simplify those, and some regions must
+    /// hold exactly one.
     pub fn windows(&mut self, stop: &dyn Fn() -> bool) -> Vec<Window> {
         let (body, mut windows) = (self.body, Vec::new());
         let mut regions: Vec<_> = body.roots.to_vec();
@@ -77,14 +78,16 @@ impl<'a> Finder<'a> {
             for &block in body[region].blocks.iter().take_while(|_| !stop()) {
                 for (position, &op) in body[block].ops.iter().enumerate() {
                     self.places[op] = Some((block, position));
-                    let traits = self.cx.facts(body[op].name).traits;
-                    if traits.contains(Traits::KNOWN) && !traits.contains(Traits::GRAPH_REGIONS) {
+                    if !self.cx.facts(body[op].name).traits.contains(Traits::GRAPH_REGIONS) {
                         regions.extend(body[op].inline_regions());
                     }
                 }
                 let groups = self.connected(self.members(block));
-                let groups: Vec<_> =
-                    groups.into_iter().flat_map(|group| self.fitted(group)).collect();
+                let groups: Vec<_> = groups
+                    .into_iter()
+                    .flat_map(|group| self.fitted(group))
+                    .filter(|group| group.len() > 1)
+                    .collect();
                 windows.extend(
                     groups
                         .iter()
@@ -172,8 +175,8 @@ impl<'a> Finder<'a> {
             let types =
                 || op.operands.iter().copied().chain(op.results()).map(|v| self.body.type_of(v));
             let extend = |known: Spelling| known.with(self.cx, types(), self.index_bits);
-            let fits = runs.last().is_some_and(|run| {
-                size + 2 <= most_ops && (!(may_trap || traps) || run[0].barriers == member.barriers)
+            let fits = runs.last().and_then(|run| run.first()).is_some_and(|first| {
+                size + 2 <= most_ops && (!(may_trap || traps) || first.barriers == member.barriers)
             });
             spelling = spelling.filter(|_| fits).and_then(extend);
             if spelling.is_none() {
