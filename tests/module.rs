@@ -308,6 +308,33 @@ fn a_function_is_copied_to_each_call_if_that_frees_stack_slots() {
 }
 
 #[test]
+fn llvm_code_that_is_tied_to_its_function_is_not_inlined() {
+    let module = |branch: &str, call: &str| {
+        let body = format!(
+            "\"llvm.br\"()[^loop] : () -> ()\n^loop:\n\
+             %r = \"llvm.call\"() <{{callee = @g, operandSegmentSizes = array<i32: 0, 0> {call}}}> : () -> i32\n\
+             %c = \"llvm.trunc\"(%r) : (i32) -> i1\n\
+             \"llvm.cond_br\"(%c)[^loop, ^done] <{{operandSegmentSizes = array<i32: 1, 0, 0> {branch}}}> : (i1) -> ()\n\
+             ^done:"
+        );
+        let functions = [
+            llvm_function("g", "weak", "", LLVM_SEVEN),
+            llvm_function("f", "internal", "", &body),
+            llvm_function("main", "external", "", LLVM_CALL),
+        ];
+        optimized(&llvm_module(true, &functions.concat()))
+    };
+    assert_eq!(symbols(&module("", "")), ["g", "main"]);
+    let located =
+        ", loop_annotation = #llvm.loop_annotation<startLoc = loc(fused<\"f\">[unknown])>";
+    assert_eq!(symbols(&module(located, "")), ["g", "f", "main"]);
+    assert_eq!(
+        symbols(&module("", ", TailCallKind = #llvm.tailcallkind<tail>")),
+        ["g", "f", "main"]
+    );
+}
+
+#[test]
 fn an_inlined_op_tells_where_it_was_called_from() {
     let f = function("private @f", "%r = arith.muli %a, %a : i32 loc(\"in.c\":2:3)");
     let main = function("@main", "%r = func.call @f(%a) : (i32) -> i32 loc(\"in.c\":9:1)");

@@ -174,6 +174,8 @@ fn is_tied(cx: &Context, op: &Op) -> bool {
     !facts.traits.contains(Traits::SIGNATURE)
         || prefixes.iter().any(|prefix| rest.starts_with(prefix))
         || metadata.iter().any(|name| op.attr(cx, name).is_some())
+        // LLVM wants the places that a loop names to be in the scope of its function.
+        || ["startLoc", "endLoc"].iter().any(|key| mentions(cx, op, "loop_annotation", key))
         // A tail call promises to leave the stack of its function alone.
         || (op.attr(cx, "TailCallKind").is_some() && !mentions(cx, op, "TailCallKind", "<none>"))
 }
