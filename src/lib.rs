@@ -55,6 +55,24 @@ pub use ir::{Dialects, Error, Module};
 pub use pdl::Rules;
 pub use pipeline::superopt::{FunctionBuilder, superoptimize};
 pub use pipeline::{Optimizer, Report};
+pub use verify::equiv::equiv;
+pub use verify::rules::prove;
+
+/// Runs the Rust snippets of the manual as tests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal),* $(,)?) => {$(
+            #[doc = include_str!(concat!("../", $path))]
+            mod $name {}
+        )*};
+    }
+    pages! {
+        readme: "README.md",
+        library: "docs/library.md",
+        spirv: "docs/spirv.md",
+    }
+}
 
 /// Optimizes MLIR text with the default settings.
 ///
