@@ -12,7 +12,8 @@ use satura::{Module, Optimizer};
 
 /// A function of `count` diamonds, every fourth with arms that are equal by algebra.
 fn diamonds(count: usize) -> Module {
-    let mut text = "func.func @f(%a: i32, %m: memref<i32>) -> i32 {\ncf.br ^b0(%a : i32)\n".to_owned();
+    let mut text =
+        "func.func @f(%a: i32, %m: memref<i32>) -> i32 {\ncf.br ^b0(%a : i32)\n".to_owned();
     for at in 0..count {
         let (next, other) = (at + 1, if at % 4 == 0 { "xori" } else { "muli" });
         _ = write!(
@@ -67,17 +68,23 @@ fn real_files(criterion: &mut Criterion) {
         let mut group = criterion.benchmark_group(format!("file/{}", path.display()));
         group.sample_size(10);
         let text = std::fs::read_to_string(&path).unwrap();
-        group.bench_function("library", |bencher| bencher.iter(|| satura::optimize(&text).unwrap()));
+        group
+            .bench_function("library", |bencher| bencher.iter(|| satura::optimize(&text).unwrap()));
         let mut bench = |name: &str, command: &mut Command| {
             let command = command.arg(&path).stdout(Stdio::null());
-            group.bench_function(name, |bencher| bencher.iter(|| assert!(command.status().unwrap().success())));
+            group.bench_function(name, |bencher| {
+                bencher.iter(|| assert!(command.status().unwrap().success()))
+            });
         };
         if let Some(satura) = option_env!("CARGO_BIN_EXE_satura") {
             bench("command", Command::new(satura).arg("opt"));
         }
         let host = if text.contains("\"fir.") { "fir-opt" } else { "mlir-opt" };
         if let Ok(tool) = which::which(format!("{host}-22")).or_else(|_| which::which(host)) {
-            bench(host, Command::new(tool).args(["--canonicalize", "--cse", "--mlir-print-op-generic"]));
+            bench(
+                host,
+                Command::new(tool).args(["--canonicalize", "--cse", "--mlir-print-op-generic"]),
+            );
         }
     }
 }

@@ -16,32 +16,46 @@ fn pages() -> Vec<(PathBuf, String)> {
 /// The fenced blocks of all pages in one language.
 fn blocks(language: &str) -> Vec<String> {
     let of_page = |(_, text): (PathBuf, String)| {
-        let fenced = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-        fenced.filter(|block| block.0 == language).map(|block| block.1.to_owned()).collect::<Vec<_>>()
+        let fenced =
+            text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+        fenced
+            .filter(|block| block.0 == language)
+            .map(|block| block.1.to_owned())
+            .collect::<Vec<_>>()
     };
     pages().into_iter().flat_map(of_page).collect()
 }
 
 /// Runs what follows `satura` in a line, up to any comment or shell operator.
 fn run(arguments: &str, folder: &Path, has_tools: bool) -> Output {
-    let words = arguments.split_whitespace().take_while(|word| !["#", "|", ">", "&&", ";"].contains(word));
+    let words =
+        arguments.split_whitespace().take_while(|word| !["#", "|", ">", "&&", ";"].contains(word));
     let mut command = Command::new(env!("CARGO_BIN_EXE_satura"));
     if !has_tools {
         command.env("PATH", "");
     }
-    command.args(words.map(|word| word.trim_end_matches(';'))).current_dir(folder).stdin(Stdio::null()).output().unwrap()
+    command
+        .args(words.map(|word| word.trim_end_matches(';')))
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .output()
+        .unwrap()
 }
 
 #[test]
 fn transcripts_on_the_examples_are_what_the_command_prints() {
     let transcripts = blocks("console");
-    let commands = transcripts.iter().filter_map(|block| block.strip_prefix("$ satura ")?.split_once('\n'));
-    let runnable: Vec<_> = commands.filter(|command| command.0.starts_with("opt examples/")).collect();
+    let commands =
+        transcripts.iter().filter_map(|block| block.strip_prefix("$ satura ")?.split_once('\n'));
+    let runnable: Vec<_> =
+        commands.filter(|command| command.0.starts_with("opt examples/")).collect();
     assert!(runnable.len() >= 3);
     for (arguments, expected) in runnable {
         let done = run(arguments, Path::new(ROOT), false);
         let printed = String::from_utf8([done.stdout, done.stderr].concat()).unwrap();
-        let found = expected.split("...\n").try_fold(printed.as_str(), |rest, part| Some(rest.split_once(part)?.1));
+        let found = expected
+            .split("...\n")
+            .try_fold(printed.as_str(), |rest, part| Some(rest.split_once(part)?.1));
         assert!(found.is_some(), "satura {arguments} printed:\n{printed}");
     }
 }
@@ -51,9 +65,15 @@ fn every_command_line_is_well_formed() {
     let folder = tempfile::tempdir().unwrap();
     let all = [blocks("sh"), blocks("console")].concat();
     let lines = all.iter().flat_map(|block| block.lines()).filter(|line| !line.ends_with('\\'));
-    for arguments in lines.filter_map(|line| line.trim_start_matches("$ ").strip_prefix("satura ")) {
+    for arguments in lines.filter_map(|line| line.trim_start_matches("$ ").strip_prefix("satura "))
+    {
         let done = run(arguments, folder.path(), false);
-        assert_ne!(done.status.code(), Some(2), "satura {arguments}: {}", String::from_utf8_lossy(&done.stderr));
+        assert_ne!(
+            done.status.code(),
+            Some(2),
+            "satura {arguments}: {}",
+            String::from_utf8_lossy(&done.stderr)
+        );
     }
 }
 
@@ -62,16 +82,25 @@ fn every_command_line_is_well_formed() {
 fn the_example_dialect_is_optimized_by_its_rules() {
     let arguments = "opt examples/dialect/sum.mlir --rules examples/dialect/poly.pdll --explain";
     let done = run(arguments, Path::new(ROOT), true);
-    let [output, explanation] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.contains("\"poly.add\"(%arg0, %arg1)") && !output.contains("ntt"), "{output}{explanation}");
-    assert!(explanation.contains("poly.add: Linear") && explanation.contains("poly.intt: Cancel"), "{explanation}");
+    let [output, explanation] =
+        [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(
+        output.contains("\"poly.add\"(%arg0, %arg1)") && !output.contains("ntt"),
+        "{output}{explanation}"
+    );
+    assert!(
+        explanation.contains("poly.add: Linear") && explanation.contains("poly.intt: Cancel"),
+        "{explanation}"
+    );
 }
 
 #[test]
 fn every_link_within_the_project_leads_to_a_file() {
     for (path, text) in pages() {
         let prose = text.split("```").step_by(2).flat_map(|part| part.split('`').step_by(2));
-        let targets = prose.flat_map(|part| part.split("](").skip(1)).filter_map(|rest| rest.split([')', '#']).next());
+        let targets = prose
+            .flat_map(|part| part.split("](").skip(1))
+            .filter_map(|rest| rest.split([')', '#']).next());
         for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
             assert!(path.with_file_name(target).exists(), "{}: {target}", path.display());
         }

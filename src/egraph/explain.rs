@@ -82,7 +82,11 @@ impl Explainer<'_, '_> {
         // An op that is gone has served its users in the forms that rules gave it.
         if last.is_none() {
             let steps = self.leaving.get(&own).into_iter().flatten();
-            return steps.map(|&(at, _)| terms.steps()[at]).filter(|step| step.source == own).map(|step| step.cause).collect();
+            return steps
+                .map(|&(at, _)| terms.steps()[at])
+                .filter(|step| step.source == own)
+                .map(|step| step.cause)
+                .collect();
         }
         let current = |id: Id| terms.node(id).map(|child| terms.resolve(child));
         let changed = last.filter(|&last| current(last) != current(own));

@@ -84,7 +84,7 @@ impl<'j> Transfer<'_, 'j> {
         if self.depth == 0 {
             graph.skeleton.instrs = Table::with_capacity(self.old.op_count());
             graph.skeleton.vals = Table::with_capacity(self.old.value_count() + 16);
-            graph.terms.reserve(self.old.op_count() * 5 / 4 + 16);
+            graph.terms.reserve(2 * self.old.op_count());
         }
         let imported = import(&mut graph, self.old, region, &mut self.maps, may_be_graph)?;
         let report = Report {

@@ -70,3 +70,46 @@ func.func @dead_cycle(%a: i32, %b: i32) {
   }
   return
 }
+
+// The counter starts at 0 and stops at 100, so it is never negative, and it is always even.
+// CHECK-LABEL: @counter_range
+// CHECK-NOT: arith.divsi
+// CHECK-NOT: arith.andi
+// CHECK: arith.shr
+// CHECK-NOT: arith.andi
+func.func @counter_range() {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c2 = arith.constant 2 : i32
+  %c8 = arith.constant 8 : i32
+  %c100 = arith.constant 100 : i32
+  cf.br ^head(%c0 : i32)
+^head(%i: i32):
+  %q = arith.divsi %i, %c8 : i32
+  %odd = arith.andi %i, %c1 : i32
+  func.call @use(%q) : (i32) -> ()
+  func.call @use(%odd) : (i32) -> ()
+  %next = arith.addi %i, %c2 : i32
+  %more = arith.cmpi slt, %next, %c100 : i32
+  cf.cond_br %more, ^head(%next : i32), ^done
+^done:
+  return
+}
+
+// Nothing stops this counter from wrapping.
+// CHECK-LABEL: @counter_wraps
+// CHECK: arith.divsi
+func.func @counter_wraps(%n: i32) {
+  %c0 = arith.constant 0 : i32
+  %c1 = arith.constant 1 : i32
+  %c8 = arith.constant 8 : i32
+  cf.br ^head(%c0 : i32)
+^head(%i: i32):
+  %q = arith.divsi %i, %c8 : i32
+  func.call @use(%q) : (i32) -> ()
+  %next = arith.addi %i, %c1 : i32
+  %more = arith.cmpi ne, %next, %n : i32
+  cf.cond_br %more, ^head(%next : i32), ^done
+^done:
+  return
+}

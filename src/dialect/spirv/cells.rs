@@ -40,6 +40,14 @@ fn members(text: &str) -> Option<impl Iterator<Item = &str>> {
     Some(items(list.strip_suffix(')')?).map(undecorated))
 }
 
+/// The type of an element or a member, if there is one at `index`.
+pub(super) fn part(text: &str, index: u64) -> Option<&str> {
+    match elements(text) {
+        Some((length, element)) => (index < length?).then_some(element),
+        None => members(text)?.nth(index.try_into().ok()?),
+    }
+}
+
 /// How many cells a value of a type has.
 pub(super) fn count(text: &str) -> Option<u64> {
     fn count_at(text: &str, depth: usize) -> Option<u64> {

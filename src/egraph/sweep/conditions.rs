@@ -9,7 +9,7 @@ use crate::dialect::scalar::{self, Lane, Operator};
 use crate::dialect::{Construct, Role, Selector};
 use crate::egraph::RegionGraph;
 use crate::egraph::analysis::{self, Facts};
-use crate::egraph::skeleton::{Blk, Exit, Flow, InstrId};
+use crate::egraph::skeleton::{Blk, EdgeRef, Exit, Flow, InstrId};
 use crate::egraph::terms::{Id, Node};
 
 /// How many of the latest entries about one class are looked at.
@@ -237,24 +237,40 @@ impl RegionGraph<'_> {
             return Some(orders & asked.orders(a) != 0);
         }
         let lane = self.terms.lane(self.terms.sort_of(a));
-        let facts = [a, b].map(|class| self.facts_in(block, class));
+        let facts =
+            [a, b].map(|class| self.narrow(class, *self.terms.facts(class), known(class).copied()));
         let bits = self.terms.setting.index_bits;
         let result = analysis::transfer(asked.operator, lane, Lane::Int(1), &facts, bits);
         result.value(Lane::Int(1)).map(|word| word != 0)
     }
 
-    /// What is known of a class in `block`.
-    fn facts_in(&self, block: Blk, class: Id) -> Facts {
+    /// `facts` of a class, with what some comparisons add.
+    fn narrow(&self, class: Id, facts: Facts, known: impl Iterator<Item = Comparison>) -> Facts {
         let terms = &self.terms;
         let lane = terms.lane(terms.sort_of(class));
-        let known = self.conditions.comparisons.get(class, block, &self.flow);
-        known.fold(*terms.facts(class), |so_far, &Comparison { operator, operands, holds }| {
+        known.fold(facts, |so_far, Comparison { operator, operands, holds }| {
             let [a, b] =
                 operands.map(|side| if side == class { so_far } else { *terms.facts(side) });
             let narrowed =
                 analysis::narrow(operator, lane, holds, &a, &b, terms.setting.index_bits);
             narrowed.map_or(so_far, |(a, b)| if operands[0] == class { a } else { b })
         })
+    }
+
+    /// `facts` of a class, with what is known on an edge from the block that the sweep is in.
+    pub(super) fn facts_along(&self, edge: EdgeRef, class: Id, facts: Facts) -> Facts {
+        let is_two_way = self.selector(edge.from) == Some(&Selector::Condition);
+        let tested = self.skeleton.exit_operands(edge.from).first().filter(|_| is_two_way);
+        let own = tested.and_then(|&val| {
+            let node =
+                self.terms.form(self.known_class(val)?).map(|child| self.terms.resolve(child));
+            self.comparison(node, edge.index == 0).filter(|own| own.operands.contains(&class))
+        });
+        self.narrow(
+            class,
+            facts,
+            self.conditions.comparisons.get(class, edge.from, &self.flow).copied().chain(own),
+        )
     }
 
     /// The pinned op that has computed `class` on every path to `instr`, which now counts as one

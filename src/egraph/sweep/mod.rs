@@ -8,6 +8,7 @@ mod conditions;
 mod derived;
 mod exits;
 mod instrs;
+mod ranges;
 
 pub(super) use self::conditions::Conditions;
 pub(super) use self::derived::{Derived, term};
@@ -38,6 +39,9 @@ impl RegionGraph<'_> {
             self.assume_entry_condition(block);
             self.visit_all(block);
             self.visit_exit(block);
+            if self.flow.has_cycles && self.terms.setting.built_in {
+                self.learn_loop_ranges(block);
+            }
         }
     }
 
