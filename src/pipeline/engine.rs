@@ -4,6 +4,7 @@ use super::globals::Globals;
 use super::inspect::Inspector;
 use super::program::{CallGraph, Symbols, Unit, UnitId, op_at};
 use super::{Optimizer, RegionReport};
+use crate::dialect::access_whole_variables;
 use crate::dialect::scalar::Constant;
 use crate::dialect::symbols::Contents;
 use crate::dialect::{Target, linalg};
@@ -72,7 +73,11 @@ impl Engine<'_> {
             observer: inspector.as_ref().map(|inspector| inspector as &dyn Observer),
         };
         let associated = job.built_in.then(|| linalg::associate_products(cx, body)).flatten();
-        let mut outcome = ir_bridge::optimize_body(&job, associated.as_ref().unwrap_or(body));
+        let widened = job.built_in.then(|| access_whole_variables(cx, body)).flatten();
+        let count = |body: &Body| body.walk(&body.roots).count();
+        let mut outcome = (widened.map(|widened| ir_bridge::optimize_body(&job, &widened)))
+            .filter(|outcome| outcome.body.as_ref().is_some_and(|new| count(new) < count(body)))
+            .unwrap_or_else(|| ir_bridge::optimize_body(&job, associated.as_ref().unwrap_or(body)));
         inspector.into_iter().for_each(|inspector| inspector.finish(outcome.reports.first_mut()));
         Outcome { body: outcome.body.or(associated), ..outcome }
     }

@@ -13,6 +13,7 @@ use crate::dialect::llvm::pointees::Pointees;
 use crate::dialect::scalar;
 use crate::dialect::symbols::types_of;
 use crate::egraph::Stop;
+use crate::egraph::terms::Cause;
 use crate::ir::{Module, Regions};
 
 /// The figures of one or more runs.
@@ -63,7 +64,12 @@ impl Stats {
             for (phase, time) in ["build", "saturate", "extract"].into_iter().zip(graph.times) {
                 *self.seconds.entry(phase).or_default() += time.as_secs_f64();
             }
-            for &(cause, count) in &graph.fired {
+            // A name with a colon is a reason why something was not done.
+            for &(cause, count) in graph
+                .fired
+                .iter()
+                .filter(|fired| !matches!(fired.0, Cause::Engine(name) if name.contains(':')))
+            {
                 *self.rules.entry(rule_name(optimizer.rules(), cause).to_owned()).or_default() +=
                     count;
             }

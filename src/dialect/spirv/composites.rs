@@ -26,14 +26,21 @@ pub(super) fn has_rules(name: &str) -> bool {
 
 /// The properties of an op whose one property is a list of numbers.
 pub(super) fn numbered(cx: &Context, name: &str, numbers: &[i64]) -> Attr {
-    let number = |&value: &i64| cx.intern_attr(AttrKind::Int { value: value.into(), ty: cx.int_type(32) });
-    cx.dict(vec![(name.into(), cx.intern_attr(AttrKind::Array(numbers.iter().map(number).collect())))])
+    let number =
+        |&value: &i64| cx.intern_attr(AttrKind::Int { value: value.into(), ty: cx.int_type(32) });
+    cx.dict(vec![(
+        name.into(),
+        cx.intern_attr(AttrKind::Array(numbers.iter().map(number).collect())),
+    )])
 }
 
 /// The numbers of a property. An undefined component of a shuffle makes it unknown.
 fn numbers(op: &Definition, name: &str) -> Option<Path> {
     let AttrKind::Array(items) = op.cx.attr(op.attr(name)?) else { return None };
-    items.iter().map(|&item| op.cx.int(item).filter(|&number| (0..i32::MAX.into()).contains(&number))).collect()
+    items
+        .iter()
+        .map(|&item| op.cx.int(item).filter(|&number| (0..i32::MAX.into()).contains(&number)))
+        .collect()
 }
 
 fn lanes(cx: &Context, ty: Type) -> Option<i64> {
@@ -65,7 +72,10 @@ fn step(editor: &dyn Editor, Part(term, path): &Part) -> Option<Part> {
                 None => (!written.starts_with(path)).then(|| Part(composite, path.clone())),
             }
         }
-        (EXTRACT, &[composite]) => Some(Part(composite, numbers(&op, "indices")?.into_iter().chain(path.clone()).collect())),
+        (EXTRACT, &[composite]) => Some(Part(
+            composite,
+            numbers(&op, "indices")?.into_iter().chain(path.clone()).collect(),
+        )),
         (SHUFFLE, _) => among_lanes(*numbers(&op, "components")?.get(first as usize)?),
         (CONSTRUCT, _) if lanes(op.cx, op.results[0]).is_some() => among_lanes(first),
         (CONSTRUCT, operands) if !op.cx.show_type(op.results[0]).contains("coopmatrix") => {
@@ -76,7 +86,10 @@ fn step(editor: &dyn Editor, Part(term, path): &Part) -> Option<Part> {
 }
 
 fn origin(editor: &dyn Editor, part: Part) -> Part {
-    std::iter::successors(Some(part.clone()), |part| step(editor, part)).take(MAX_STEPS).last().unwrap_or(part)
+    std::iter::successors(Some(part.clone()), |part| step(editor, part))
+        .take(MAX_STEPS)
+        .last()
+        .unwrap_or(part)
 }
 
 /// The value of a part of a constant vector.
@@ -101,11 +114,15 @@ pub(super) fn simplify<'c>(op: &Definition<'c>, editor: &mut dyn Editor<'c>) -> 
                 return Some(found.0).filter(|&term| editor.ty(term) == ty);
             }
             constant(editor, &found, ty).or_else(|| {
-                (found.0 != composite).then(|| editor.op(EXTRACT, numbered(cx, "indices", &found.1), &[found.0], &[ty])[0])
+                (found.0 != composite).then(|| {
+                    editor.op(EXTRACT, numbered(cx, "indices", &found.1), &[found.0], &[ty])[0]
+                })
             })
         }
         (CHAIN, &[base, ref indices @ ..]) => {
-            let inner = editor.definition(base).filter(|inner| inner.name == CHAIN && inner.attributes == Attr::EMPTY)?;
+            let inner = editor
+                .definition(base)
+                .filter(|inner| inner.name == CHAIN && inner.attributes == Attr::EMPTY)?;
             let operands: Vec<Term> = inner.operands.iter().chain(indices).copied().collect();
             Some(editor.op(CHAIN, op.properties, &operands, &[ty])[0])
         }
@@ -126,7 +143,10 @@ fn own_lanes(op: &Definition, editor: &dyn Editor, count: i64) -> Option<Vec<Par
             *parts.get_mut(*numbers(op, "indices")?.first()? as usize)? = Part(object, Path::new());
             parts
         }
-        (SHUFFLE, _) => numbers(op, "components")?.iter().map(|&lane| all().get(lane as usize).cloned()).collect::<Option<_>>()?,
+        (SHUFFLE, _) => numbers(op, "components")?
+            .iter()
+            .map(|&lane| all().get(lane as usize).cloned())
+            .collect::<Option<_>>()?,
         _ => all(),
     };
     (found.len() as i64 == count).then_some(found)
@@ -145,16 +165,27 @@ fn rebuild_vector<'c>(op: &Definition<'c>, editor: &mut dyn Editor<'c>, ty: Type
         _ => Some(part.clone()),
     };
     let is_lane = |part: &Part| part.1.len() == 1 && lanes(cx, editor.ty(part.0)).is_some();
-    if let Some(parts) = traced.iter().map(|part| as_lane(part).filter(is_lane)).collect::<Option<Vec<Part>>>() {
+    if let Some(parts) =
+        traced.iter().map(|part| as_lane(part).filter(is_lane)).collect::<Option<Vec<Part>>>()
+    {
         let first = parts[0].0;
         let second = parts.iter().map(|part| part.0).find(|&term| term != first).unwrap_or(first);
-        let offset = |part: &Part| if part.0 == first { Some(0) } else { lanes(cx, editor.ty(first)).filter(|_| part.0 == second) };
-        let components: Path = parts.iter().map(|part| Some(offset(part)? + part.1[0])).collect::<Option<_>>()?;
+        let offset = |part: &Part| {
+            if part.0 == first {
+                Some(0)
+            } else {
+                lanes(cx, editor.ty(first)).filter(|_| part.0 == second)
+            }
+        };
+        let components: Path =
+            parts.iter().map(|part| Some(offset(part)? + part.1[0])).collect::<Option<_>>()?;
         if editor.ty(first) == ty && components.iter().copied().eq(0..components.len() as i64) {
             return Some(first);
         }
         let is_new = op.name != SHUFFLE || parts != own;
-        return is_new.then(|| editor.op(SHUFFLE, numbered(cx, "components", &components), &[first, second], &[ty])[0]);
+        return is_new.then(|| {
+            editor.op(SHUFFLE, numbered(cx, "components", &components), &[first, second], &[ty])[0]
+        });
     }
     let is_new = traced != own && traced.iter().all(|part| part.1.is_empty());
     let scalars: Vec<Term> = traced.iter().map(|part| part.0).collect();

@@ -1,15 +1,33 @@
 //! The roles of the ops of `spirv`.
 
 mod cells;
+mod composites;
+mod variables;
 
+pub use variables::access_whole_variables;
+
+use super::editor::{Definition, Editor, Simplified};
 use super::roles::{self, Access, Branch, Construct, Offset, Role, Selector};
 use super::scalar::Family;
-use super::{Meaning, Signature};
+use super::{Meaning, Signature, Target};
 use crate::ir::AttrKind;
 
 pub(super) struct Spirv;
 
 impl Meaning for Spirv {
+    fn has_rules(&self, name: &str, _: &Signature) -> bool {
+        composites::has_rules(name)
+    }
+
+    fn simplify<'c>(&self, op: &Definition<'c>, editor: &mut dyn Editor<'c>) -> Option<Simplified> {
+        composites::simplify(op, editor).map(Simplified::from)
+    }
+
+    /// Composites of numbers. A pointer would need a capability.
+    fn may_carry(&self, text: &str, _: &Target, _: bool) -> bool {
+        cells::count(text).is_some() && !text.contains("ptr")
+    }
+
     fn role(&self, name: &str, op: &Signature) -> Role {
         let branch = |selector| {
             Role::Branch(Branch { selector, jump: "spirv.Branch", family: Family::Spirv })

@@ -25,7 +25,9 @@ pub fn access_whole_variables(cx: &Context, body: &Body) -> Option<Body> {
         let mut ops = Vec::new();
         for &id in &body[block].ops {
             let address = body[id].operands.first().and_then(|address| addresses.get(address));
-            if let Some(address) = address.filter(|address| !address.2.is_empty() && cx.name(body[id].name) != CHAIN) {
+            if let Some(address) =
+                address.filter(|address| !address.2.is_empty() && cx.name(body[id].name) != CHAIN)
+            {
                 widen(cx, &mut new, id, address, &mut ops);
             }
             ops.push(id);
@@ -41,8 +43,13 @@ fn find_addresses(cx: &Context, body: &Body) -> AHashMap<Value, Address> {
     for op in body.walk(&body.roots).map(|op| &body[op]) {
         let found = match cx.name(op.name) {
             "spirv.Variable" => cells::pointer(cx, body.type_of(op.result(0)))
-                .filter(|(pointee, _)| cells::count(pointee).is_some_and(|count| count <= MAX_CELLS) && !pointee.contains("ptr"))
-                .and_then(|(pointee, _)| Some((op.result(0), cx.parse_type(pointee).ok()?, Vec::new()))),
+                .filter(|(pointee, _)| {
+                    cells::count(pointee).is_some_and(|count| count <= MAX_CELLS)
+                        && !pointee.contains("ptr")
+                })
+                .and_then(|(pointee, _)| {
+                    Some((op.result(0), cx.parse_type(pointee).ok()?, Vec::new()))
+                }),
             CHAIN => addresses.get(&op.operands[0]).and_then(|base| extend(cx, body, base, op)),
             _ => None,
         };
@@ -64,7 +71,12 @@ fn find_addresses(cx: &Context, body: &Body) -> AHashMap<Value, Address> {
 }
 
 /// The address that an access chain gives, if its indices are constants within bounds.
-fn extend(cx: &Context, body: &Body, (variable, ty, path): &Address, chain: &Op) -> Option<Address> {
+fn extend(
+    cx: &Context,
+    body: &Body,
+    (variable, ty, path): &Address,
+    chain: &Op,
+) -> Option<Address> {
     let (mut pointee, _) = cells::pointer(cx, body.type_of(chain.operands[0]))?;
     let mut path = path.clone();
     for &index in &chain.operands[1..] {
@@ -77,7 +89,13 @@ fn extend(cx: &Context, body: &Body, (variable, ty, path): &Address, chain: &Op)
 }
 
 /// Makes a load an extract, or a store one of the whole, and appends the ops that it then needs.
-fn widen(cx: &Context, body: &mut Body, access: OpId, (variable, ty, path): &Address, ops: &mut Vec<OpId>) {
+fn widen(
+    cx: &Context,
+    body: &mut Body,
+    access: OpId,
+    (variable, ty, path): &Address,
+    ops: &mut Vec<OpId>,
+) {
     let old = body[access].clone();
     let indices = numbered(cx, "indices", path);
     let mut add = |body: &mut Body, name, properties, operands: &[Value]| {
@@ -93,6 +111,7 @@ fn widen(cx: &Context, body: &mut Body, access: OpId, (variable, ty, path): &Add
         body[access].operands = [*variable, changed][..].into();
     } else {
         let op = &mut body[access];
-        (op.name, op.properties, op.operands) = (cx.intern_name(EXTRACT), indices, [whole][..].into());
+        (op.name, op.properties, op.operands) =
+            (cx.intern_name(EXTRACT), indices, [whole][..].into());
     }
 }
