@@ -8,6 +8,7 @@ mod editor;
 mod fir;
 pub mod linalg;
 pub mod llvm;
+pub(crate) mod promises;
 mod roles;
 pub mod scalar;
 mod spirv;

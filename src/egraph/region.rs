@@ -36,6 +36,8 @@ pub struct RegionGraph<'a> {
     pub flow: Flow,
     pub target: &'a Target,
     pub symbols: &'a dyn Symbols,
+    /// The properties of the function, if the region is its body.
+    pub function: Option<crate::ir::Attr>,
     /// The control and memory rules that fired, in order, if the setting asks for a trace.
     pub events: Vec<Event>,
     pub(super) shapes: Vec<Option<Rc<Shape>>>,
@@ -64,6 +66,7 @@ impl<'a> RegionGraph<'a> {
             flow: Flow::default(),
             target,
             symbols,
+            function: None,
             events: Vec::new(),
             shapes: Vec::new(),
             unknown_shape: Rc::new(Shape::unknown()),

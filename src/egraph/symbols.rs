@@ -34,6 +34,11 @@ pub trait Symbols {
         None
     }
 
+    /// The properties of the function itself.
+    fn own_properties(&self) -> Option<Attr> {
+        None
+    }
+
     /// What a call of `symbol` does.
     fn callee(&self, _symbol: Attr) -> Callee {
         Callee::default()

@@ -82,6 +82,7 @@ impl<'j> Transfer<'_, 'j> {
             Setting { cx, rewriter, cost, effort, built_in, index_bits: target.index_bits, trace };
         let mut graph = RegionGraph::new(setting, target, symbols);
         if self.depth == 0 {
+            graph.function = symbols.own_properties();
             graph.skeleton.instrs = Table::with_capacity(self.old.op_count());
             graph.skeleton.vals = Table::with_capacity(self.old.value_count() + 16);
             graph.terms.reserve(2 * self.old.op_count());

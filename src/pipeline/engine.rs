@@ -135,6 +135,10 @@ impl egraph::Symbols for Surroundings<'_> {
         Some(&tables.symbol(tables.scope_of(self.unit.body)?.owner?).name)
     }
 
+    fn own_properties(&self) -> Option<Attr> {
+        Some(op_at(self.module, self.unit.holder).properties)
+    }
+
     fn callee(&self, reference: Attr) -> Callee {
         self.callee_unit(reference).map(self.summary).unwrap_or_default()
     }

@@ -1,10 +1,11 @@
 //! What is known of the values of a class: its bits, and its signed and unsigned range.
 //!
-//! Facts come from operators and constants alone. A flag such as `nsw` belongs to one op, and not to
+//! Facts come from operators, constants and the ranges that attributes promise. A flag such as `nsw` belongs to one op, and not to
 //! every form of its class, so no fact rests on one.
 
 mod compare;
 mod facts;
+mod promises;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -47,6 +48,7 @@ pub fn of_node(terms: &Terms, node: Node, sort: Sort) -> Facts {
             let from = terms.lane(terms.sort_of(first));
             transfer(operator, from, lane, &operands[..children.len()], index_bits)
         }
+        (Kind::Opaque(op), []) => promises::of_op(terms, op, lane).unwrap_or(unknown),
         _ => unknown,
     }
 }

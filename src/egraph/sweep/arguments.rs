@@ -66,6 +66,9 @@ impl RegionGraph<'_> {
             self.learn_from_edges(leaf, &incoming);
         }
         self.learn_counter_range(block);
+        if block == crate::egraph::skeleton::Skeleton::ENTRY {
+            self.learn_argument_promises();
+        }
     }
 
     fn incoming(&mut self, edge: EdgeRef, block: Blk, port: usize, arg: Val) -> Incoming {

@@ -309,6 +309,7 @@ impl RegionGraph<'_> {
                 self.terms.add_view(leaf, view);
             }
         }
+        self.learn_result_promises(instr, &operands);
         self.replace_constant_results(instr);
     }
 
