@@ -159,6 +159,15 @@ fn run(directory: &Path, tool: &str, arguments: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+/// MLIR 22 lowers the rounding divisions of `index` to code that overflows on a huge dividend,
+/// and `--arith-expand` forgets that `minimumf` and `maximumf` order the two zeros.
+fn is_lowered_wrongly(subject: &Subject, case: &[Bits]) -> bool {
+    let is = |names: [&str; 2]| names.iter().any(|name| subject.text.contains(name));
+    is(["index.ceildivs", "index.floordivs"]) && case[0].abs().leading_zeros() < 2
+        || is(["arith.minimumf", "arith.maximumf"])
+            && meaning::both_zero(&Concrete, &case[0], &case[1])
+}
+
 #[test]
 #[ignore = "needs LLVM"]
 fn every_spelling_computes_what_llvm_does_on_edge_values() {
@@ -176,7 +185,7 @@ fn every_spelling_computes_what_llvm_does_on_edge_values() {
                 64,
             )
             .unwrap();
-            if !outcome.undefined && !outcome.result.poison {
+            if !outcome.undefined && !outcome.result.poison && !is_lowered_wrongly(subject, &case) {
                 let [a, b, c] =
                     [0, 1, 2].map(|at| case.get(at).map_or(0, |bits| bits.to_u64().unwrap()));
                 writeln!(lines, "{number} {a} {b} {c}").unwrap();
