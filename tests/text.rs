@@ -133,6 +133,12 @@ fn an_op_that_custom_syntax_would_change_stays_generic() {
 }
 
 #[test]
+fn an_entry_block_keeps_its_label_if_it_is_a_successor() {
+    let text = "\"scf.execute_region\"() ({\n^bb0:\n  cf.br ^bb0\n}) : () -> ()\n";
+    assert_eq!(reprinted(text), text);
+}
+
+#[test]
 fn old_spellings_become_properties_and_come_back() {
     let text = r#""func.func"() ({
 ^bb0(%arg0: i1):

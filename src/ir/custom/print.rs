@@ -176,7 +176,9 @@ impl<'v> View<'v> {
             Element::Regions(group) => self.regions_of(*group).iter().all(has_blocks),
             _ => true,
         };
-        fits(&self.facts.successors, self.op.successors.len())
+        let mut entries = self.regions.iter().filter_map(|&it| self.inner.body[it].blocks.first());
+        !entries.any(|&entry| self.inner.is_successor(entry))
+            && fits(&self.facts.successors, self.op.successors.len())
             && fits(&self.facts.regions, self.regions.len())
             && (self.regions.is_empty() || self.syntax.elements.iter().all(spelled_out))
     }

@@ -3,6 +3,8 @@
 //! In generic form a nested body sees the names around it, so its numbers start after theirs. They
 //! do not depend on any other body, so all can be printed at once.
 
+use fixedbitset::FixedBitSet;
+
 use super::Writer;
 use crate::ir::{BlockId, Body, Entity, Op, RegionId, Value};
 
@@ -30,13 +32,21 @@ pub(in crate::ir) struct Named<'a> {
     pub body: &'a Body,
     values: Vec<Name>,
     blocks: Vec<u32>,
+    /// The blocks that are successors.
+    entered: FixedBitSet,
     pub(super) next: Counters,
 }
 
 impl<'a> Named<'a> {
     pub(super) fn new(body: &'a Body, next: Counters) -> Self {
         let values = vec![Name::Missing; body.value_count()];
-        let mut named = Self { body, values, blocks: vec![u32::MAX; body.block_count()], next };
+        let mut named = Self {
+            body,
+            values,
+            blocks: vec![u32::MAX; body.block_count()],
+            entered: FixedBitSet::new(),
+            next,
+        };
         // Each entry is a block, and the rest of its ops once it has been entered.
         let mut stack = Vec::new();
         named.enter(&body.roots, &mut stack);
@@ -45,7 +55,7 @@ impl<'a> Named<'a> {
                 named.name_arguments(*block);
                 body[*block].ops.iter()
             });
-            let mut ops = ops.map(|&op| &body[op]).inspect(|op| named.name_results(op));
+            let mut ops = ops.map(|&op| &body[op]).inspect(|op| named.visit(op));
             match ops.find(|op| !op.inline_regions().is_empty()) {
                 Some(op) => named.enter(op.inline_regions(), &mut stack),
                 None => drop(stack.pop()),
@@ -73,7 +83,8 @@ impl<'a> Named<'a> {
     }
 
     #[inline]
-    fn name_results(&mut self, op: &Op) {
+    fn visit(&mut self, op: &Op) {
+        op.successors.iter().for_each(|block| self.entered.grow_and_insert(block.index()));
         match op.results().len() {
             0 => {}
             1 => self.values[op.result(0).index()] = Name::Single(take(&mut self.next.results)),
@@ -120,6 +131,11 @@ impl<'a> Named<'a> {
             self.value(out, first);
         }
         out.text(" = ");
+    }
+
+    /// Whether an op branches to `block`, so that it needs a label even if it is an entry.
+    pub fn is_successor(&self, block: BlockId) -> bool {
+        self.entered.contains(block.index())
     }
 
     pub fn block(&self, out: &mut Writer, block: BlockId) {

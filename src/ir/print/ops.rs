@@ -232,7 +232,8 @@ impl<'a> Printer<'a> {
         descend(self.w.depth, || {
             for (index, &id) in named.body[region].blocks.iter().enumerate() {
                 let block = &named.body[id];
-                let needs_label = !block.arguments.is_empty() || block.ops.is_empty();
+                let needs_label =
+                    !block.arguments.is_empty() || block.ops.is_empty() || named.is_successor(id);
                 if index > 0 || (needs_label && !elided.entry) {
                     self.label(named, id);
                 }
