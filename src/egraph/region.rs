@@ -211,6 +211,7 @@ impl<'a> RegionGraph<'a> {
             flags,
             effects,
             has_regions: false,
+            holds_convergent: false,
             is_expendable: false,
             node: None,
             seen: [Id::from(0); 3],

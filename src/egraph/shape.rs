@@ -23,6 +23,8 @@ pub struct Shape {
     pub is_removable: bool,
     /// Two copies on different paths may become one.
     pub is_mergeable: bool,
+    /// It talks to other threads.
+    pub is_convergent: bool,
     /// Some rule names it.
     pub is_watched: bool,
     /// Its dialect has rules for it.
@@ -90,16 +92,17 @@ impl RegionGraph<'_> {
             Role::Call { callee, .. } => {
                 let callee = self.symbols.callee(callee);
                 (shape.effects, shape.constant_results) = (callee.effects, callee.results);
+                shape.is_convergent = callee.is_convergent;
             }
             _ => {}
         }
         let is_call = matches!(role, Role::Call { .. });
-        let is_convergent = facts.traits.contains(Traits::CONVERGENT)
+        shape.is_convergent |= facts.traits.contains(Traits::CONVERGENT)
             || matches!(role, Role::Convergent)
             || matches!(role, Role::Call { convergent: true, .. }) && !shape.effects.is_empty();
         let is_plain = facts.traits.contains(Traits::KNOWN)
             && !facts.traits.intersects(Traits::SYMBOL | Traits::TERMINATOR)
-            && !is_convergent;
+            && !shape.is_convergent;
         // An op without results or effects is there to say something.
         shape.is_removable =
             is_plain && (is_call || !op.results.is_empty()) && !dialect::must_stay(&signature);
@@ -126,6 +129,7 @@ impl Shape {
             is_term: false,
             is_removable: false,
             is_mergeable: false,
+            is_convergent: false,
             is_watched: false,
             has_rules: false,
             constant_results: Vec::new(),

@@ -9,6 +9,10 @@ use crate::ir::Effects;
 impl RegionGraph<'_> {
     /// What a call of the region, as the body of a function, does.
     pub fn summary(&self) -> Callee {
+        let mut pinned = self.flow.order.iter().flat_map(|&block| self.skeleton.pinned(block));
+        let is_convergent = pinned.any(|instr| {
+            self.shape(instr).is_convergent || self.skeleton.instrs[instr].holds_convergent
+        });
         let mut effects = Effects::empty();
         let mut results: Option<Vec<Option<Constant>>> = None;
         for &block in &self.flow.order {
@@ -31,7 +35,7 @@ impl RegionGraph<'_> {
             };
             effects.set(Effects::OTHER, may_loop || effects.contains(Effects::OTHER));
             match data.exit {
-                Exit::Opaque | Exit::None => return Callee::default(),
+                Exit::Opaque | Exit::None => return Callee { is_convergent, ..Callee::default() },
                 Exit::Return => {
                     let returned = self.skeleton.exit_operands(block).iter();
                     let returned = returned
@@ -48,6 +52,6 @@ impl RegionGraph<'_> {
                 _ => {}
             }
         }
-        Callee { effects, results: results.unwrap_or_default() }
+        Callee { effects, results: results.unwrap_or_default(), is_convergent }
     }
 }

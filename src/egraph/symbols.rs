@@ -10,11 +10,13 @@ pub struct Callee {
     pub effects: Effects,
     /// The results that are the same for all operands. Missing entries are not known.
     pub results: Vec<Option<Constant>>,
+    /// It is known to talk to other threads, so two calls of it are never merged.
+    pub is_convergent: bool,
 }
 
 impl Default for Callee {
     fn default() -> Self {
-        Self { effects: Effects::all(), results: Vec::new() }
+        Self { effects: Effects::all(), results: Vec::new(), is_convergent: false }
     }
 }
 

@@ -17,6 +17,8 @@ const MOST_TRIES: usize = 2;
 pub(super) struct Assumption {
     promises: Vec<Callee>,
     tries: usize,
+    /// Some member has turned out to be convergent, which makes them all so.
+    is_convergent: bool,
 }
 
 impl Assumption {
@@ -25,18 +27,33 @@ impl Assumption {
         if bodies.clone().map(Body::op_count).sum::<usize>() > MOST_OPS {
             return Self::default();
         }
-        let promise = |body| Callee { effects: Effects::OTHER, results: guess_results(cx, body) };
-        Self { promises: bodies.map(promise).collect(), tries: 0 }
+        let promise = |body| Callee {
+            effects: Effects::OTHER,
+            results: guess_results(cx, body),
+            is_convergent: false,
+        };
+        Self { promises: bodies.map(promise).collect(), ..Self::default() }
     }
 
     /// The promise of the member at this position.
     pub fn of(&self, member: usize) -> Callee {
-        self.promises.get(member).cloned().unwrap_or_default()
+        Callee {
+            is_convergent: self.is_convergent,
+            ..self.promises.get(member).cloned().unwrap_or_default()
+        }
     }
 
     /// Whether `summaries`, found under the promises, keep them. If not, it promises less.
-    pub fn confirm<'a>(&mut self, summaries: impl Iterator<Item = &'a Callee>) -> bool {
-        let (mut holds, mut effects) = (true, Effects::empty());
+    pub fn confirm<'a>(
+        &mut self,
+        summaries: impl Iterator<Item = &'a Callee> + Clone,
+        is_recursive: bool,
+    ) -> bool {
+        let is_news = is_recursive
+            && !self.is_convergent
+            && summaries.clone().any(|found| found.is_convergent);
+        self.is_convergent |= is_news;
+        let (mut holds, mut effects) = (!is_news, Effects::empty());
         for (promise, found) in self.promises.iter_mut().zip(summaries) {
             holds &= promise.effects.contains(found.effects);
             effects |= promise.effects | found.effects;
@@ -47,7 +64,7 @@ impl Assumption {
         }
         self.promises.iter_mut().for_each(|promise| promise.effects = effects);
         self.tries += 1;
-        if self.tries == MOST_TRIES {
+        if self.tries >= MOST_TRIES {
             self.promises.clear();
         }
         holds

@@ -246,7 +246,10 @@ impl Work<'_> {
                 engine.run(cx, target, &self.around(id, &summary), &self.body(id))
             };
             let outcomes: Vec<Outcome> = members.iter().map(optimize).collect();
-            if assumption.confirm(outcomes.iter().map(|outcome| &outcome.summary)) {
+            if assumption.confirm(
+                outcomes.iter().map(|outcome| &outcome.summary),
+                graph.units[members[0]].is_recursive,
+            ) {
                 return outcomes;
             }
         }

@@ -85,6 +85,8 @@ pub struct Instr {
     pub effects: Effects,
     /// It has regions that are not part of the flat graph.
     pub has_regions: bool,
+    /// Those regions hold an op that talks to other threads.
+    pub holds_convergent: bool,
     /// A rule has erased it, and only uses of its results keep it.
     pub is_expendable: bool,
     /// The id that its node last got.

@@ -1,21 +1,19 @@
 //! Builds the skeleton of a region, with the regions of the constructs in it.
 
+mod constructs;
+mod exits;
+
 use ahash::{AHashMap, AHashSet};
 use smallvec::SmallVec;
 
 use super::Measure;
-use crate::dialect::{self, Construct, Role, Selector, scalar};
+use crate::dialect::{Role, scalar};
 use crate::egraph::RegionGraph;
-use crate::egraph::skeleton::{
-    self, Blk, ConstructId, Edge, Exit, InstrId, Skeleton, Source, State, Val,
-};
+use crate::egraph::skeleton::{Blk, ConstructId, InstrId, Skeleton, Source, State, Val};
 use crate::egraph::terms::{Id, OpForm, OpaqueId, OpaqueOp};
 use crate::ir::{
     Attr, BlockId, Body, Effects, Op, OpId, OpName, RegionId, Regions, Table, Traits, Value,
 };
-
-/// Constructs nested deeper than this are graphs of their own.
-const MAX_DEPTH: usize = 128;
 
 /// What links a graph to the region that it came from.
 #[derive(Default)]
@@ -337,6 +335,8 @@ impl Importer<'_, '_> {
             defined.extend(blocks.flat_map(|&block| &body[block].arguments).copied());
             let facts = cx.facts(inner.name);
             effects |= facts.effects;
+            self.graph.skeleton.instrs[instr].holds_convergent |=
+                facts.traits.contains(Traits::CONVERGENT);
             let may_not_end = !inner.successors.is_empty()
                 || facts.traits.intersects(Traits::LOOP | Traits::CONVERGENT);
             effects |= if may_not_end { Effects::OTHER } else { Effects::empty() };
@@ -352,233 +352,5 @@ impl Importer<'_, '_> {
         (data.state, data.has_regions, data.effects) =
             (State::Pinned, true, data.effects | effects);
         self.imported.captures.insert(instr, used);
-    }
-
-    fn add_exit(&mut self, id: OpId, interned: OpaqueId, block: Blk, within: Option<ConstructId>) {
-        let (cx, op) = (self.graph.cx(), &self.body[id]);
-        let shape = self.graph.shape_of(interned).clone();
-        let mut targets: SmallVec<[Blk; 2]> =
-            op.successors.iter().map(|&to| self.maps.blocks[to]).collect();
-        let is_plain = !op.has_regions() && op.results().len() == 0;
-        let mut exit = match (&shape.role, within, targets.len()) {
-            _ if !is_plain => Exit::Opaque,
-            (Role::Branch(branch), _, count) => match (&branch.selector, count) {
-                (Selector::Always, 1) => Exit::Jump,
-                (Selector::Condition, 2) | (Selector::Unknown, 1..) => Exit::Branch,
-                (Selector::Cases { cases, .. }, _) if cases.len() + 1 == count => Exit::Branch,
-                _ => Exit::Opaque,
-            },
-            (Role::Yield, Some(construct), 0) => {
-                targets = self.yield_targets(construct, block);
-                Exit::Yield(construct)
-            }
-            (Role::Return, _, 0) => Exit::Return,
-            (Role::Unreachable, _, 0) => Exit::Unreachable,
-            _ => Exit::Opaque,
-        };
-        let blocks = &self.graph.skeleton.blocks;
-        let ports = |to: Blk| blocks[to].args.len() - blocks[to].fixed;
-        let is_shared = matches!(exit, Exit::Yield(_));
-        let passed =
-            targets.iter().take(if is_shared { 1 } else { usize::MAX }).map(|&to| ports(to)).sum();
-        let least_own = usize::from(exit == Exit::Branch);
-        let own = op
-            .operands
-            .len()
-            .checked_sub(passed)
-            .filter(|&own| own >= least_own && (own == 0 || exit != Exit::Jump));
-        if own.is_none() {
-            self.is_unsupported |= is_shared;
-            exit = Exit::Opaque;
-        }
-        let own = own.filter(|_| exit != Exit::Opaque).unwrap_or(op.operands.len());
-
-        let instr = self.add_instr(id, interned, block, own, true);
-        self.graph.skeleton.instrs[instr].state = State::Pinned;
-        if op.has_regions() {
-            self.add_regions(instr, op);
-        }
-        let mut rest = &op.operands[own..];
-        for to in targets {
-            let target = &mut self.graph.skeleton.blocks[to];
-            target.is_sealed |= exit == Exit::Opaque;
-            let count = rest.len().min(target.args.len() - target.fixed);
-            let edge = Edge::new(to, rest[..count].iter().map(|&value| self.val(value)));
-            self.graph.skeleton.blocks[block].edges.push(edge);
-            rest = &rest[if is_shared { 0 } else { count }..];
-        }
-        let data = &mut self.graph.skeleton.blocks[block];
-        (data.exit, data.terminator) = (exit, Some(instr));
-        if let Role::Branch(branch) = &shape.role {
-            data.annotations = dialect::annotations(cx, op.properties);
-            if exit == Exit::Jump {
-                self.imported.jump = Some(op.name);
-            } else if self.imported.jump.is_none() {
-                self.imported.jump = Some(cx.intern_name(branch.jump));
-            }
-        }
-    }
-
-    /// The blocks that a yield from `block` leads to; the one after the construct is last.
-    fn yield_targets(&self, construct: ConstructId, block: Blk) -> SmallVec<[Blk; 2]> {
-        let skeleton = &self.graph.skeleton;
-        let data = &skeleton.constructs[construct];
-        match self.graph.shape(data.enter).role {
-            Role::Construct(Construct::Counted { .. }) => [data.entries[0], data.after].into(),
-            Role::Construct(Construct::While) if self.segment_start(block) == data.entries[0] => {
-                [data.entries[1], data.after].into()
-            }
-            Role::Construct(Construct::While) => smallvec::smallvec![data.entries[0]],
-            _ => smallvec::smallvec![data.after],
-        }
-    }
-
-    /// The first of the blocks that one block of the input has been cut into.
-    fn segment_start(&self, mut block: Blk) -> Blk {
-        let skeleton = &self.graph.skeleton;
-        while let Some(construct) =
-            skeleton.blocks[block].part_of.filter(|&c| skeleton.constructs[c].after == block)
-        {
-            block = skeleton.head(construct);
-        }
-        block
-    }
-
-    /// How many of an op's last operands enter its first region, if it has the regions and the
-    /// terminators that a construct of this kind needs.
-    fn carried_in(&mut self, op: &Op, kind: &Construct) -> Option<usize> {
-        let (body, regions) = (self.body, op.inline_regions());
-        let results = op.results().len();
-        // Each region's count of arguments and of yielded values, if it is one block that yields.
-        let mut counts = regions.iter().map(|&region| {
-            let &[block] = &body[region].blocks[..] else { return None };
-            let last = &body[*body[block].ops.last()?];
-            let interned = self.intern(last);
-            let yields = self.graph.shape_of(interned).role == Role::Yield && !last.has_regions();
-            yields.then_some((body[block].arguments.len(), last.operands.len()))
-        });
-        let fits = match kind {
-            Construct::Choice { selector, .. } => {
-                let wanted = match selector {
-                    Selector::Cases { cases, .. } => cases.len() + 1,
-                    Selector::Condition => 2,
-                    Selector::Always | Selector::Unknown => return None,
-                };
-                let is_omitted =
-                    |at: usize| at > 0 && results == 0 && body[regions[at]].blocks.is_empty();
-                regions.len() == wanted
-                    && op.operands.len() == 1
-                    && counts
-                        .enumerate()
-                        .all(|(at, counts)| counts == Some((0, results)) || is_omitted(at))
-            }
-            &Construct::Counted { carried, .. } => {
-                let (arguments, yielded) = counts.next()??;
-                let fits = arguments > carried && yielded >= carried && results >= carried;
-                return (fits && regions.len() == 1 && op.operands.len() >= carried + 3)
-                    .then_some(carried);
-            }
-            Construct::While => {
-                let carried = op.operands.len();
-                let fits = counts.eq([Some((carried, results + 1)), Some((results, carried))]);
-                return fits.then_some(carried);
-            }
-            Construct::Once { .. } => match regions {
-                [region] => {
-                    op.operands.is_empty()
-                        && body[*region]
-                            .blocks
-                            .first()
-                            .is_some_and(|&b| body[b].arguments.is_empty())
-                }
-                _ => false,
-            },
-        };
-        fits.then_some(0)
-    }
-
-    /// Adds an op as a construct, if it is one, and returns the block that follows it.
-    fn add_construct(&mut self, id: OpId, interned: OpaqueId, head: Blk) -> Option<Blk> {
-        let (body, op) = (self.body, &self.body[id]);
-        let shape = self.graph.shape_of(interned).clone();
-        let Role::Construct(kind) = &shape.role else { return None };
-        let carried = self.carried_in(op, kind)?;
-        if self.depth >= MAX_DEPTH {
-            self.is_unsupported |= matches!(kind, Construct::Once { rigid: true, .. });
-            return None;
-        }
-        let own = op.operands.len() - carried;
-        let enter = self.add_instr(id, interned, head, own, false);
-        let initial: SmallVec<[Val; 4]> =
-            op.operands[own..].iter().map(|&value| self.val(value)).collect();
-        let skeleton = &mut self.graph.skeleton;
-        skeleton.instrs[enter].state = State::Pinned;
-        let (within, is_rigid) = (skeleton.blocks[head].within, skeleton.blocks[head].is_rigid);
-        let after = skeleton.add_block(within);
-        let entries = SmallVec::new();
-        let construct = skeleton.constructs.push(skeleton::Construct {
-            enter,
-            entries,
-            after,
-            within,
-            rank: 0,
-            is_dissolved: false,
-        });
-        for value in op.results() {
-            let val = self.graph.skeleton.add_argument(after, body.type_of(value));
-            self.define(value, val);
-        }
-        let entries: SmallVec<[Blk; 2]> = (op.inline_regions().iter())
-            .map(|&region| {
-                self.declare_blocks(region, Some(construct))
-                    .unwrap_or_else(|| self.graph.skeleton.add_block(Some(construct)))
-            })
-            .collect();
-
-        let blocks = &mut self.graph.skeleton.blocks;
-        let mut targets = entries.clone();
-        match *kind {
-            Construct::Choice { .. } => {}
-            Construct::Counted { .. } => {
-                for block in [entries[0], after] {
-                    blocks[block].fixed = blocks[block].args.len() - carried;
-                }
-                (blocks[entries[0]].twin, blocks[after].twin) = (Some(after), Some(entries[0]));
-                targets.push(after);
-            }
-            Construct::While => {
-                (blocks[entries[1]].twin, blocks[after].twin) = (Some(after), Some(entries[1]));
-                targets.truncate(1);
-            }
-            Construct::Once { rigid, empty_entry } => {
-                let own = &body[op.inline_regions()[0]].blocks;
-                for (at, &block) in own.iter().enumerate().filter(|_| rigid) {
-                    let data = &mut blocks[self.maps.blocks[block]];
-                    // A loop also has its header and the block that continues it.
-                    data.is_landmark = at.min(own.len() - 1 - at) <= usize::from(empty_entry);
-                    (data.is_rigid, data.is_closed) =
-                        (true, at + 1 == own.len() || at == 0 && empty_entry);
-                }
-            }
-        }
-        blocks[after].is_rigid = is_rigid;
-        entries.iter().chain([&after]).for_each(|&block| blocks[block].part_of = Some(construct));
-        let data = &mut blocks[head];
-        data.edges = targets.into_iter().map(|to| Edge::new(to, initial.iter().copied())).collect();
-        (data.exit, data.terminator) = (Exit::Enter(construct), Some(enter));
-        self.graph.skeleton.constructs[construct].entries = entries.clone();
-
-        self.depth += 1;
-        for (&region, &entry) in op.inline_regions().iter().zip(&entries) {
-            self.fill_blocks(region, Some(construct));
-            // An omitted region yields nothing, with the op that ends the first.
-            if body[region].blocks.is_empty() {
-                let last = *body[body[op.inline_regions()[0]].blocks[0]].ops.last()?;
-                let interned = self.intern(&body[last]);
-                self.add_exit(last, interned, entry, Some(construct));
-            }
-        }
-        self.depth -= 1;
-        Some(after)
     }
 }
