@@ -185,14 +185,25 @@ impl Stored {
     }
 }
 
-/// What a call of a known routine can reach.
+/// What a known routine can reach.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Footprint {
-    /// The operands that are addresses of descriptors, which it may read and write but does not keep,
-    /// each with the address as the descriptor's loads have it.
-    pub borrowed: SmallVec<[(usize, Term); 2]>,
+    /// The addresses that it uses but does not keep.
+    pub borrowed: SmallVec<[Loan; 2]>,
     /// What else it may write, of the memory that any call can reach.
-    pub writes: Stored,
+    pub writes: Option<Stored>,
+}
+
+/// An address that a routine borrows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Loan {
+    pub operand: usize,
+    /// The address, as loads and stores have it.
+    pub address: Term,
+    /// How many bytes from there on it touches, if that is known.
+    pub size: Option<u64>,
+    pub stored: Stored,
+    pub is_written: bool,
 }
 
 /// The role that a user's facts file gives an op.

@@ -7,7 +7,8 @@
 //!
 //! - for a `POINTER`, if it comes from another pointer or from a `TARGET` that cannot be moved;
 //! - for a local `ALLOCATABLE`, if it comes from an allocation that can take the variable's name, or for
-//!   a `TARGET` no name and a declaration with that attribute.
+//!   a `TARGET` no name and a declaration with that attribute;
+//! - for the link to a host, always: what is declared as `host_assoc` has no tag.
 //!
 //! Passes over HLFIR compare the origins themselves, so there only a load stands for a load.
 
@@ -64,6 +65,8 @@ struct Holder {
     is_pointer: bool,
     is_target: bool,
     is_hlfir: bool,
+    /// It is a field of a local tuple, as an inlined internal procedure finds its host's arrays in.
+    is_host_link: bool,
     /// The name of its slot, if it is a local variable.
     local_name: Option<Attr>,
 }
@@ -76,6 +79,7 @@ impl Holder {
             is_pointer: pointee.is_some_and(FirType::is_pointer),
             is_target: false,
             is_hlfir: false,
+            is_host_link: is_in_local_tuple(editor, address).is_some(),
             local_name: None,
         };
         let mut next = editor.definition(address);
@@ -102,6 +106,12 @@ impl Holder {
             && (matches!(name.strip_prefix(own), Some("" | ".alloc"))
                 || matches!(name, "" | ".auto.alloc"))
     }
+}
+
+fn is_in_local_tuple(editor: &dyn Editor, address: Term) -> Option<()> {
+    let field = editor.definition(address).filter(|op| op.name == "fir.coordinate_of")?;
+    let slot = editor.definition(*field.operands.first()?).filter(|op| op.name == "fir.alloca")?;
+    FirType::of(slot.cx, *slot.results.first()?).pointee()?.0.starts_with("tuple<").then_some(())
 }
 
 fn is_target(declaration: &Definition) -> bool {
@@ -191,6 +201,9 @@ pub(super) fn hindrance(value: Term, address: Term, editor: &dyn Editor) -> Opti
             return Some(RETURNED);
         }
     }
+    if holder.is_host_link {
+        return None;
+    }
     let Some(origins) = origins(editor, value) else { return Some(OTHER_TAG) };
     let fits = |origin: &Origin| match origin {
         Origin::Load(from) => {
@@ -212,6 +225,9 @@ pub(super) fn hindrance(value: Term, address: Term, editor: &dyn Editor) -> Opti
 /// What stands for a load of `value` from `address`, where nothing hinders that.
 pub(super) fn stand_in(value: Term, address: Term, editor: &mut dyn Editor) -> Term {
     let (cx, holder) = (editor.cx(), Holder::at(editor, address));
+    if holder.local_name.is_none() {
+        return value;
+    }
     let name = holder.local_name.filter(|_| !holder.is_target);
     for origin in origins(editor, value).unwrap_or_default() {
         if let Origin::Allocation(term, op) = origin {

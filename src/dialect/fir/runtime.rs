@@ -4,7 +4,7 @@
 //! unless they meet a derived type, which may hold descriptors or have procedures bound to it.
 
 use super::types::FirType;
-use crate::dialect::{Definition, Editor, Footprint, Stored, Term};
+use crate::dialect::{Definition, Editor, Footprint, Loan, Stored, Term};
 use crate::ir::{Attr, AttrKind, Context, Type};
 
 /// By the start of their names: those that set up a descriptor, and never look at its data.
@@ -51,14 +51,20 @@ pub(super) fn entry_point(cx: &Context, callee: Option<Attr>) -> Option<&str> {
 pub(super) fn footprint<'c>(call: &Definition<'c>, editor: &dyn Editor<'c>) -> Option<Footprint> {
     let name = entry_point(call.cx, call.attr("callee"))?;
     let is_setter = SETTERS.iter().any(|start| name.starts_with(start));
-    let mut footprint = Footprint { borrowed: Default::default(), writes: Stored::Data };
+    let mut footprint = Footprint { borrowed: Default::default(), writes: Some(Stored::Data) };
     for (at, &operand) in call.operands.iter().enumerate() {
         let ty = FirType::of(call.cx, editor.ty(operand));
         let is_borrowed = ty.pointee().is_some_and(FirType::is_box);
-        footprint.borrowed.extend(is_borrowed.then(|| (at, before_erasure(editor, operand))));
+        footprint.borrowed.extend(is_borrowed.then(|| Loan {
+            operand: at,
+            address: before_erasure(editor, operand),
+            size: None,
+            stored: Stored::Descriptor,
+            is_written: true,
+        }));
         let is_described = is_borrowed || ty.is_box();
         if ty.is_volatile() || is_described && !is_setter && !has_intrinsic_type(editor, operand) {
-            footprint.writes = Stored::Any;
+            footprint.writes = Some(Stored::Any);
         }
     }
     Some(footprint)

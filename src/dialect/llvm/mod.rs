@@ -1,12 +1,13 @@
 //! The roles of the ops of `llvm`.
 
+mod copies;
 pub mod layout;
 pub mod pointees;
 
 use self::layout::Layout;
 use super::roles::{self, Access, Branch, Offset, Role, Selector};
 use super::scalar::Family;
-use super::{Meaning, Signature, Target};
+use super::{Definition, Editor, Footprint, Meaning, Signature, Target};
 use crate::ir::AttrKind;
 
 /// Marks the place of an operand among a `getelementptr`'s constant indices.
@@ -42,6 +43,14 @@ impl Meaning for Llvm {
             "llvm.store" => Role::Store { value: 0, access: access(1, op.operands.first()) },
             _ => Role::None,
         }
+    }
+
+    fn has_rules(&self, name: &str, op: &Signature) -> bool {
+        copies::is_plain_copy(name, op)
+    }
+
+    fn footprint<'c>(&self, op: &Definition<'c>, editor: &dyn Editor<'c>) -> Option<Footprint> {
+        copies::footprint(op, editor)
     }
 
     fn may_carry(&self, text: &str, target: &Target, _: bool) -> bool {

@@ -74,12 +74,12 @@ impl RegionGraph<'_> {
             Role::Lifetime { address } | Role::Free { address } if is_local => {
                 addresses.push(*address)
             }
-            Role::Call { .. } => {
-                for (operand, place) in
+            Role::Call { .. } | Role::None => {
+                for (loan, place) in
                     self.memory.reaches.get(&instr).iter().flat_map(|r| &r.borrowed)
                 {
                     if let Object::Allocated(object) = place.object {
-                        addresses.push(*operand);
+                        addresses.push(loan.operand);
                         lent.push(object);
                     }
                 }

@@ -269,12 +269,14 @@ impl RegionGraph<'_> {
                 }
                 _ => {
                     let place = search.place;
-                    let is_same = |(_, other): &&(usize, Place)| {
-                        other.starts_with(place) && place.stored == Stored::Descriptor
-                    };
-                    if self.borrowed_as(instr, place).next().is_some() {
-                        let own = self.borrowed_as(instr, place).find(is_same);
-                        let left = own.map(|&(operand, _)| Content::LeftBy(instr, operand));
+                    let written =
+                        || self.borrowed_as(instr, place).filter(|(loan, _)| loan.is_written);
+                    if written().next().is_some() {
+                        let own = written().find(|(loan, other)| {
+                            other.starts_with(place)
+                                && [loan.stored, place.stored] == [Stored::Descriptor; 2]
+                        });
+                        let left = own.map(|(loan, _)| Content::LeftBy(instr, loan.operand));
                         return left.or_else(|| search.fail(Obstacle::Lent));
                     }
                     if self.may_write(instr, place) {

@@ -21,15 +21,15 @@ use super::RegionGraph;
 use super::shape::Shape;
 use super::skeleton::{Blk, Exit, InstrId, State};
 use super::terms::Id;
-use crate::dialect::{self, Offset, Role, Stored};
+use crate::dialect::{self, Loan, Offset, Role, Stored};
 use crate::ir::{Effects, Entity, Table};
 
 /// What a call of a known routine can reach.
 struct Reach {
-    /// The operands that it may read and write through but does not keep, with their places.
-    borrowed: SmallVec<[(usize, Place); 2]>,
+    /// The addresses that it uses but does not keep, with their places.
+    borrowed: SmallVec<[(Loan, Place); 2]>,
     /// What else it may write, of the memory that is exposed.
-    writes: Stored,
+    writes: Option<Stored>,
 }
 
 /// What the sweeps have learned of memory.
@@ -139,7 +139,7 @@ impl RegionGraph<'_> {
                 let place = self.place(&access.offset, access.size, operands);
                 Place { stored: stored.unwrap_or(Stored::Any), ..place }
             }
-            Role::Call { .. } if shape.has_rules => {
+            Role::Call { .. } | Role::None if shape.has_rules => {
                 self.find_reach(instr, operands);
                 return false;
             }
@@ -169,9 +169,9 @@ impl RegionGraph<'_> {
     fn find_reach(&mut self, call: InstrId, operands: &[Id]) {
         let definition = self.definition(self.skeleton.instrs[call].op, operands);
         let Some(footprint) = dialect::footprint(&definition, &self.site(call)) else { return };
-        let borrowed = footprint.borrowed.iter().map(|&(operand, address)| {
-            let place = self.place(&Offset::at(0), None, &[self.class_of_term(address)]);
-            (operand, Place { stored: Stored::Descriptor, ..place })
+        let borrowed = footprint.borrowed.iter().map(|&loan| {
+            let place = self.place(&Offset::at(0), loan.size, &[self.class_of_term(loan.address)]);
+            (loan, Place { stored: loan.stored, ..place })
         });
         let reach = Reach { borrowed: borrowed.collect(), writes: footprint.writes };
         self.memory.reaches.insert(call, reach);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use crate::dialect::scalar::Operator;
-use crate::dialect::{Offset, Role, Stored};
+use crate::dialect::{Loan, Offset, Role, Stored};
 use crate::egraph::RegionGraph;
 use crate::egraph::shape::Shape;
 use crate::egraph::skeleton::{InstrId, Skeleton, Source};
@@ -206,15 +206,15 @@ impl RegionGraph<'_> {
                 .memory
                 .reaches
                 .get(&instr)
-                .is_none_or(|reach| reach.writes.may_share(place.stored))
+                .is_none_or(|reach| reach.writes.is_some_and(|kind| kind.may_share(place.stored)))
     }
 
-    /// The operands through which a call may borrow a place, with what they point to.
+    /// The loans of a routine that may be of a place, with what they point to.
     pub(super) fn borrowed_as<'s>(
         &'s self,
         call: InstrId,
         place: &'s Place,
-    ) -> impl Iterator<Item = &'s (usize, Place)> {
+    ) -> impl Iterator<Item = &'s (Loan, Place)> {
         let borrowed = self.memory.reaches.get(&call).into_iter().flat_map(|reach| &reach.borrowed);
         borrowed.filter(move |(_, other)| self.may_overlap(place, other))
     }
