@@ -18,7 +18,9 @@ mod target;
 
 pub use branches::{annotations, with_annotations, with_edge_sizes};
 pub use editor::{Definition, Editor, Known, Simplified, Term, TermList};
-pub use roles::{Access, Branch, Construct, Footprint, Loan, Offset, Role, Selector, Stored, Trips};
+pub use roles::{
+    Access, Branch, Construct, Footprint, Loan, Offset, Role, Selector, Stored, Trips,
+};
 pub(crate) use spirv::access_whole_variables;
 pub use target::Target;
 

@@ -192,7 +192,9 @@ fn is_scalar_assignment(op: &Signature) -> bool {
 /// or is that of a field, so that two views of one object never disagree about its layout.
 fn view(name: &str, op: &Signature) -> Option<Offset> {
     let [from, to] = [op.operands.first()?, op.results.first()?].map(|&ty| FirType::of(op.cx, ty));
-    let is_address = |ty: FirType| ty.data().is_some() || ty.0.starts_with("!fir.boxchar<") || ty.0 == "!llvm.ptr";
+    let is_address = |ty: FirType| {
+        ty.data().is_some() || ty.0.starts_with("!fir.boxchar<") || ty.0 == "!llvm.ptr"
+    };
     if !is_address(from) || !is_address(to) {
         return None;
     }
