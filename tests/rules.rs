@@ -227,6 +227,20 @@ fn built_in_natives_compute_at_any_width() {
 }
 
 #[test]
+fn the_common_constraints_of_ods_come_with_any_td_file() {
+    let rule = r#"#include "mlir/IR/OpBase.td"
+        Pattern => replace op<t.slow>(x: Value<_: I8>) {n = _: F32Attr} with x;"#;
+    for (attribute, ty, left) in
+        [("1.0 : f32", "i8", 0), ("1.0 : f64", "i8", 1), ("1.0 : f32", "si8", 1)]
+    {
+        assert_eq!(
+            run(rule, &unary(&format!(r#""t.slow"(%x) {{n = {attribute}}}"#), ty)).ops().len(),
+            left
+        );
+    }
+}
+
+#[test]
 fn natives_in_rust_test_compute_and_build() {
     let builder = || {
         Rules::builder()
@@ -304,6 +318,16 @@ fn a_built_float_op_has_the_flags_that_all_matched_ones_have() {
         result.text
     );
     assert_eq!(run(rule, &function("nnan")).ops(), ["arith.negf", "arith.addf"]);
+}
+
+#[test]
+fn an_explosive_rule_runs_under_fuel() {
+    let rules = r#"#include "scalar.pdll"
+        Pattern => replace Explosive(Sub(x: Value, Sub(y: Value, z: Value))) with add(sub(x, y), z);
+        Pattern => replace Sub(x: Value, x) with zero();
+        Pattern => replace Add(x: Value, Zero()) with x;"#;
+    let function = "(%x: i8, %y: i8) -> i8 { %d = arith.subi %x, %y : i8 %r = arith.subi %x, %d : i8 return %r : i8 }";
+    assert!(run(rules, function).ops().is_empty());
 }
 
 #[test]

@@ -90,6 +90,8 @@ pub(crate) struct Pattern {
     pub rewrite: Var,
     /// The op that the rewrite names as its root.
     pub root: Option<Var>,
+    /// How much of [`Pattern::MOST_PARTS`] is used.
+    pub parts: usize,
 }
 
 /// One line of a pattern.
@@ -161,15 +163,22 @@ pub(crate) struct Call {
 }
 
 impl Pattern {
-    /// The most definitions in one pattern. It bounds the depth of every walk over one.
-    pub const MOST_DEFS: usize = 2000;
+    /// The most definitions, and members of their lists, in one pattern. It bounds the registers
+    /// that a pattern needs, and the depth of every walk over one.
+    pub const MOST_PARTS: usize = 4000;
 
     /// Appends a definition.
     pub fn push(&mut self, kind: DefKind, place: Place) -> Checked<Var> {
-        if self.defs.len() == Self::MOST_DEFS {
+        self.parts += 1 + match &kind {
+            DefKind::Operation(op) => op.operands.len() + op.attributes.len() + op.types.len(),
+            DefKind::Types(Some(types)) => types.len(),
+            DefKind::Range { parts: list, .. } | DefKind::Replace { with: list, .. } => list.len(),
+            _ => 0,
+        };
+        if self.parts > Self::MOST_PARTS {
             return self
                 .place
-                .fail(format!("this pattern has more than {} parts", Self::MOST_DEFS));
+                .fail(format!("this pattern has more than {} parts", Self::MOST_PARTS));
         }
         self.defs.push(Def { kind, place });
         Ok(self.defs.len() as Var - 1)

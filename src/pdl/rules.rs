@@ -173,12 +173,14 @@ impl Rules {
     }
 }
 
+type NameTest = dyn Fn(&str) -> bool;
+
 /// Gathers rules. Natives and include directories serve the files that are added after them.
 #[derive(Default)]
 pub struct RulesBuilder {
     files: Files,
     natives: Natives,
-    keep: Option<Box<dyn Fn(&str) -> bool>>,
+    keep: Option<Box<NameTest>>,
     /// For reading attributes and types, once a rule has any.
     context: Option<Context>,
     meanings: Meanings,

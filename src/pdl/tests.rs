@@ -214,6 +214,8 @@ fn what_is_too_large_is_refused_quickly() {
     let deep =
         format!("Pattern => erase {}x: Value{};", "op<t.f>(".repeat(10_000), ")".repeat(10_000));
     assert!(complaint(&deep).contains("nests more than"));
+    let wide = format!("Pattern => erase op<t.f>(x: Value{});", ", x".repeat(70_000));
+    assert!(complaint(&wide).contains("more than 4000 parts"));
     let doubling: String = (1..60)
         .map(|at| format!("Constraint C{at}(x: Value) {{ C{0}(x); C{0}(x); }}", at - 1))
         .collect();

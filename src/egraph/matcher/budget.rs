@@ -35,13 +35,15 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// Whether explosive rules may run on the node that is being rewritten.
+    /// Whether explosive rules may run on the node that is being rewritten. At default effort,
+    /// the normal forms do the work of the built-in ones, so there is fuel only if it is `wanted`.
     #[inline]
-    pub fn has_fuel(&self, terms: &Terms) -> bool {
+    pub fn has_fuel(&self, terms: &Terms, wanted: bool) -> bool {
         match terms.setting.effort {
             Effort::Fast => false,
             Effort::Default => {
-                terms.depth() <= 1
+                wanted
+                    && terms.depth() <= 1
                     && self.fuel_used.get() < FIRST_FUEL + terms.node_count() / NODES_PER_FUEL
             }
             Effort::Max => true,

@@ -102,7 +102,7 @@ impl Editor<'_, '_> {
         let floats = |replacement: &Replacement| {
             frame.view(replacement.op).class.is_some_and(|class| self.terms.floats(class))
         };
-        self.vouches = self.script.replacements.iter().all(floats) && !found.trail.one_way;
+        self.vouches = self.script.replacements.iter().all(floats) && !found.trail.crossed;
         for edit in &self.script.edits {
             match edit {
                 Edit::Do(Instr::Call(call)) => {

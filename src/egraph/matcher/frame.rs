@@ -14,6 +14,8 @@ use crate::pdl::bytecode::{Outline, Reg};
 pub(super) struct Trail {
     /// It crossed a one-way edge or a node with fast-math flags.
     pub one_way: bool,
+    /// It crossed a one-way edge, perhaps to an op that may trap.
+    pub crossed: bool,
     /// The fast-math flags that all its float nodes have, once it has passed one.
     pub common: Option<Flags>,
     /// The flags and the family of the node that it bound last.
@@ -22,13 +24,18 @@ pub(super) struct Trail {
 }
 
 impl Trail {
-    pub const START: Trail =
-        Trail { one_way: false, common: None, flags: Flags::empty(), family: Family::Arith };
+    pub const START: Trail = Trail {
+        one_way: false,
+        crossed: false,
+        common: None,
+        flags: Flags::empty(),
+        family: Family::Arith,
+    };
 
     /// The trail after a one-way edge.
     #[inline]
     pub fn crossing(self) -> Trail {
-        Trail { one_way: true, ..self }
+        Trail { one_way: true, crossed: true, ..self }
     }
 }
 

@@ -24,6 +24,8 @@ pub struct Linked {
     /// The interned name, attribute or type of each literal.
     handles: Vec<u32>,
     literals: AHashMap<(LiteralKind, u32), LiteralId>,
+    /// Whether a user's rule is explosive.
+    pub(super) wants_fuel: bool,
     warnings: Vec<Diagnostic>,
     reports: Mutex<Reports>,
 }
@@ -46,7 +48,15 @@ impl Linked {
             handles.push(handle);
             literals.insert((*kind, handle), id);
         }
-        Ok(Self { rules: rules.clone(), handles, literals, warnings, reports: Mutex::default() })
+        let wants_fuel = rules.iter().any(|rule| rule.explosive && !rule.built_in);
+        Ok(Self {
+            rules: rules.clone(),
+            wants_fuel,
+            handles,
+            literals,
+            warnings,
+            reports: Mutex::default(),
+        })
     }
 
     /// The rules for one graph.

@@ -143,7 +143,7 @@ impl Rewriter for Matcher<'_> {
             }
             if let Some(root) = &candidate {
                 search.start_at_node(Entry::Scalar, id, root);
-                if self.budget.has_fuel(terms) {
+                if self.budget.has_fuel(terms, self.linked.wants_fuel) {
                     search.start_at_node(Entry::Explosive, id, root);
                 }
             }

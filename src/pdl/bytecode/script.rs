@@ -77,6 +77,13 @@ impl Path<'_> {
             match kind {
                 DefKind::Operation(op) => self.create(var, op, &mut script)?,
                 DefKind::Call(call) => {
+                    let ranges: Vec<Var> = call
+                        .arguments
+                        .iter()
+                        .copied()
+                        .filter(|&argument| pattern.is_range(argument))
+                        .collect();
+                    self.lists(&ranges, &mut script)?;
                     let call = self.call(var, call)?;
                     self.emit(Edit::Do(Instr::Call(call)), &mut script);
                 }

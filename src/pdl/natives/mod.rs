@@ -5,6 +5,7 @@
 //! alone, since it runs on many threads and in no stated order.
 
 mod library;
+pub(super) mod ods;
 mod typed;
 
 use std::sync::Arc;
@@ -112,6 +113,10 @@ impl Definition {
         &self.name
     }
 
+    pub(crate) fn parameters(&self) -> &[Sort] {
+        &self.parameters
+    }
+
     pub(crate) fn results(&self) -> &[Sort] {
         &self.results
     }
@@ -145,7 +150,12 @@ impl Natives {
         is_rewrite: bool,
     ) -> Result<Definition, String> {
         let name = &*call.name;
-        let Some(native) = self.registered.get(name).cloned().or_else(|| library::find(name))
+        let Some(native) = self
+            .registered
+            .get(name)
+            .cloned()
+            .or_else(|| library::find(name))
+            .or_else(|| ods::find(name))
         else {
             return Err(format!("there is no native `{name}`; {}", advice(name, is_rewrite)));
         };

@@ -31,6 +31,7 @@ impl<'a> Parser<'a, '_> {
         let path = self.string()?;
         if path.ends_with(".td") {
             let reader = &mut *self.reader;
+            reader.has_ods = true;
             reader.defined.extend(reader.files.include_definitions(
                 &path,
                 place,

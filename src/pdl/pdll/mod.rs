@@ -35,6 +35,8 @@ pub(super) struct Reader<'a> {
     included: AHashSet<u32>,
     /// The dialects whose op definitions were included.
     defined: Vec<Box<str>>,
+    /// Whether any `.td` file was included, all of which bring ODS's constraints.
+    has_ods: bool,
     slots: Vec<expand::Value>,
     patterns: Vec<Pattern>,
 }
@@ -49,6 +51,7 @@ impl<'a> Reader<'a> {
             globals: AHashMap::default(),
             included: AHashSet::default(),
             defined: Vec::new(),
+            has_ods: false,
             slots: Vec::new(),
             patterns: Vec::new(),
         }
@@ -59,6 +62,7 @@ impl<'a> Reader<'a> {
         self.globals.retain(|_, global| self.files.is_header(global.file));
         self.included.retain(|&file| self.files.is_header(file));
         self.defined.clear();
+        self.has_ods = false;
         self.files.top = file;
         self.include(file, 0)?;
         Ok(std::mem::take(&mut self.patterns))

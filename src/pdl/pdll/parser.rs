@@ -1,9 +1,12 @@
 //! The parser's state: its place among the tokens, and the names in scope.
 
+use smallvec::SmallVec;
+
 use super::Reader;
-use super::ast::{ExprId, ExprKind, FunctionId, Ty, VariableId};
+use super::ast::{Constraints, ExprId, ExprKind, Function, FunctionId, Ty, Variable, VariableId};
 use super::lexer::{self, Kind, Token};
 use crate::ir::Text;
+use crate::pdl::natives::ods;
 use crate::pdl::pattern::{Checked, Pattern, Place};
 
 /// How deep expressions, definitions and includes may nest.
@@ -196,22 +199,49 @@ impl<'a, 'r> Parser<'a, 'r> {
         if self.locals.iter().any(|local| local.0 == name) {
             return place.fail(format!("`{name}` is already defined"));
         }
-        if self.locals.len() == Pattern::MOST_DEFS {
-            return place.fail(format!("more than {} names are in scope", Pattern::MOST_DEFS));
+        if self.locals.len() == Pattern::MOST_PARTS {
+            return place.fail(format!("more than {} names are in scope", Pattern::MOST_PARTS));
         }
         self.locals.push((name, binding));
         Ok(())
     }
 
-    pub fn look_up(&self, name: &str, place: Place) -> Checked<Binding> {
+    pub fn look_up(&mut self, name: &str, place: Place) -> Checked<Binding> {
         if let Some(local) = self.locals.iter().find(|local| local.0 == name) {
             return Ok(local.1);
         }
         match self.reader.globals.get(name).map(|global| global.function) {
             Some(Some(function)) => Ok(Binding::Function(function)),
             Some(None) => place.fail(format!("`{name}` is a pattern, which cannot be referred to")),
-            None => place.fail(format!("`{name}` is not defined")),
+            None => match self.ods_constraint(name) {
+                Some(function) => Ok(Binding::Function(function)),
+                None => place.fail(format!("`{name}` is not defined")),
+            },
         }
+    }
+
+    /// Declares the constraint that an included `.td` file gives this name, if satura has it.
+    fn ods_constraint(&mut self, name: &str) -> Option<FunctionId> {
+        let native = ods::find(name).filter(|_| self.reader.has_ods)?;
+        let ast = &mut self.reader.ast;
+        let parameter = |&sort| {
+            ast.add_variable(Variable {
+                ty: Ty::Plain(sort),
+                constraints: Constraints::default(),
+                value: None,
+            })
+        };
+        let parameters = native.parameters().iter().map(parameter).collect();
+        let (results, returns) = (SmallVec::new(), Ty::nothing());
+        ast.functions.push(Function {
+            name: name.into(),
+            is_rewrite: false,
+            parameters,
+            results,
+            returns,
+            body: None,
+        });
+        Some(ast.functions.len() as FunctionId - 1)
     }
 
     pub fn add(&mut self, kind: ExprKind, ty: Ty, place: Place) -> ExprId {
