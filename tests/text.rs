@@ -74,6 +74,8 @@ fn files_as_people_save_them_read_the_same() {
             assert_eq!(reprinted(&variant), text);
         }
     }
+    let doubled = "\"a.b\"() {v = #a.b<1,\r\r\n2>} : () -> ()";
+    assert!(reprinted(doubled).contains("#a.b<1,\n2>"));
     let spread = "\"a.b\"() {v = dense<[1, // one >\r\n  2]> : tensor<2xi8>} : () -> ()";
     assert!(reprinted(spread).contains("dense<[1, 2]>"));
 }

@@ -150,7 +150,7 @@ impl Context {
 
     /// The entry `name` of a dictionary.
     pub fn entry(&self, dict: Attr, name: &str) -> Option<Attr> {
-        self.entries(dict).iter().find(|entry| &*entry.0 == name).map(|entry| entry.1)
+        self.entries(dict).iter().find(|entry| entry.0.is(name)).map(|entry| entry.1)
     }
 
     /// A dictionary with the entry `name` set to `value`, or without it.

@@ -13,6 +13,13 @@ pub struct Text {
 }
 
 impl Text {
+    /// Whether this is `other`. Texts of different lengths are told apart without reading them.
+    #[inline]
+    pub fn is(&self, other: &str) -> bool {
+        self.range.len() == other.len()
+            && self.buffer.as_bytes()[self.range.clone()] == *other.as_bytes()
+    }
+
     /// The part of this text at the byte offsets `range`.
     pub fn slice(&self, range: Range<usize>) -> Text {
         let start = self.range.start;

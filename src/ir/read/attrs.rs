@@ -191,7 +191,11 @@ impl Reader<'_> {
     /// The text that was taken from `start` on, with plain line ends.
     pub(super) fn verbatim_since(&self, start: usize) -> Text {
         let text = self.source.slice(start..self.cursor.end);
-        if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text }
+        if !text.contains('\r') {
+            return text;
+        }
+        let lines: Vec<_> = text.split('\n').map(|line| line.trim_end_matches('\r')).collect();
+        lines.join("\n").into()
     }
 
     /// The tokens that were taken from `start` on, as one line without comments.
