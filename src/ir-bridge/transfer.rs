@@ -26,9 +26,7 @@ pub(super) struct Transfer<'t, 'j> {
 /// Also returns whether the region of an op in the body has changed.
 pub(super) fn run(job: &Job, old: &Body) -> (Outcome, bool) {
     let mut transfer = Transfer::new(job, old);
-    let holds_values = old.value_count() > 0 || old.block_count() > 1;
-    let first = old.roots.first().filter(|_| holds_values);
-    let first = first.and_then(|&root| transfer.optimize(root, true));
+    let first = old.roots.first().and_then(|&root| transfer.optimize(root, true));
     transfer.finish(first)
 }
 
