@@ -178,6 +178,7 @@ impl RegionGraph<'_> {
     /// Gives a piece's own values new leaves, since what was known of them held only for the paths
     /// that led there before.
     pub(super) fn renew_leaves(&mut self, piece: &Piece, rule: Cause) {
+        self.forget_timeline();
         for val in self.own_values(piece) {
             let (Some(old), Some(block)) = (self.own_leaf(val), self.skeleton.defining_block(val))
             else {

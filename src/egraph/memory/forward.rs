@@ -279,7 +279,9 @@ impl RegionGraph<'_> {
                         let left = own.map(|(loan, _)| Content::LeftBy(instr, loan.operand));
                         return left.or_else(|| search.fail(Obstacle::Lent));
                     }
-                    if self.may_write(instr, place) {
+                    if self.may_write(instr, place)
+                        && self.memory.timeline.may_know(instr, place.object)
+                    {
                         return search.fail(Obstacle::Effect);
                     }
                 }

@@ -49,6 +49,7 @@ pub(super) struct Memory {
     private: FixedBitSet,
     /// Those, and the ones that known routines also borrow.
     uncaptured: FixedBitSet,
+    timeline: escape::Timeline,
     /// What this sweep knows of the loads of descriptors that stay.
     loaded: AHashMap<InstrId, Loaded>,
     /// The loads of descriptors whose parts have been joined.
