@@ -24,6 +24,8 @@ pub struct Linked {
     /// The interned name, attribute or type of each literal.
     handles: Vec<u32>,
     literals: AHashMap<(LiteralKind, u32), LiteralId>,
+    /// The literal of each op name, by its handle.
+    names: Vec<Option<LiteralId>>,
     /// Whether a user's rule is explosive.
     pub(super) wants_fuel: bool,
     warnings: Vec<Diagnostic>,
@@ -37,7 +39,7 @@ impl Linked {
     /// If a rule asks for what the facts of its ops rule out, such as building one with effects.
     pub fn new(rules: &Rules, cx: &Context) -> Result<Self, Error> {
         let warnings = rules.check(cx)?;
-        let (mut handles, mut literals) = (Vec::new(), AHashMap::default());
+        let (mut handles, mut literals, mut names) = (Vec::new(), AHashMap::default(), Vec::new());
         for (id, (kind, text)) in (0..).zip(&rules.program().literals) {
             let handle = match kind {
                 LiteralKind::OpName => cx.intern_name(text).0,
@@ -46,7 +48,12 @@ impl Linked {
                 LiteralKind::AttributeName => 0,
             };
             handles.push(handle);
-            literals.insert((*kind, handle), id);
+            if *kind == LiteralKind::OpName {
+                names.resize(names.len().max(handle as usize + 1), None);
+                names[handle as usize] = Some(id);
+            } else {
+                literals.insert((*kind, handle), id);
+            }
         }
         let wants_fuel = rules.iter().any(|rule| rule.explosive && !rule.built_in);
         Ok(Self {
@@ -54,6 +61,7 @@ impl Linked {
             wants_fuel,
             handles,
             literals,
+            names,
             warnings,
             reports: Mutex::default(),
         })
@@ -99,15 +107,21 @@ impl Linked {
         self.handles[literal as usize]
     }
 
-    /// The key by which a switch knows an interned name, attribute or type.
+    /// The key by which a switch knows an interned attribute or type.
     #[inline]
     pub(super) fn key(&self, kind: LiteralKind, handle: u32) -> Option<i64> {
         self.literals.get(&(kind, handle)).map(|&literal| literal.into())
     }
 
+    /// The key by which a switch knows an op name.
+    #[inline]
+    pub(super) fn name_key(&self, name: OpName) -> Option<i64> {
+        self.names.get(name.0 as usize)?.map(i64::from)
+    }
+
     /// Whether a rule may match an op of this name.
     pub(super) fn mentions(&self, name: OpName) -> bool {
-        self.program().matches_any_op || self.key(LiteralKind::OpName, name.0).is_some()
+        self.program().matches_any_op || self.name_key(name).is_some()
     }
 
     fn reports(&self) -> MutexGuard<'_, Reports> {

@@ -38,6 +38,12 @@ impl Search<'_, '_> {
                 _ => None,
             },
             Instr::Literal(reg, kind) => self.matcher.linked.key(kind, self.frame.attr(reg).0),
+            Instr::CameThrough { op, index } => {
+                let op = self.frame.view(op);
+                return op
+                    .through
+                    .map_or(index == 0 && op.types.len() == 1, |through| through.0 == index);
+            }
             Instr::AtLeast(list, count) => return self.frame.items(list).len() >= count.into(),
             Instr::SameList(a, b) => return self.frame.items(a) == self.frame.items(b),
             Instr::Call(call) => {

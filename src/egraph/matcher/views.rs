@@ -13,7 +13,7 @@ use super::search::Search;
 use crate::dialect::scalar::{self, Family, Flags, Operand};
 use crate::egraph::terms::{Id, Kind, Node, Sort, Terms};
 use crate::ir::{Attr, OpName, Type};
-use crate::pdl::bytecode::{Block, Entry, Instr, LiteralKind, Reg, Step};
+use crate::pdl::bytecode::{Block, Entry, Instr, Reg, Step};
 
 /// One op that a scalar node or a constant can be read as.
 type Reading = (OpName, Attr, SmallVec<[Operand; 3]>);
@@ -147,7 +147,7 @@ impl Search<'_, '_> {
 
     fn case_for(&self, step: &Step, named: bool, name: OpName) -> Option<Block> {
         match named {
-            true => self.program.case(step, self.matcher.linked.key(LiteralKind::OpName, name.0)?),
+            true => self.program.case(step, self.matcher.linked.name_key(name)?),
             false => Some(step.then),
         }
     }
@@ -198,16 +198,23 @@ impl Search<'_, '_> {
         trail: Trail,
     ) {
         let terms = self.terms;
-        let mut children: SmallVec<[Id; 3]> =
-            node.operands().iter().map(|&child| terms.find(child)).collect();
+        let mut children = [0, 1, 2]
+            .map(|at| node.operands().get(at).map_or(Id::from(0), |&child| terms.find(child)));
         let orders = 1 + usize::from(node.is_commutative() && children[0] != children[1]);
         for order in 0..orders {
             if order == 1 {
                 children.swap(0, 1);
             }
-            if let Some(operands) = op_operands(terms, &children, &reading.2) {
+            if let Some((operands, count)) = op_operands(terms, &children, &reading.2) {
                 let parts = (reading.0, reading.1, Attr::EMPTY);
-                self.run_on_view(block, parts, &operands, &[terms.ty(node.sort())], arrival, trail);
+                self.run_on_view(
+                    block,
+                    parts,
+                    &operands[..count],
+                    &[terms.ty(node.sort())],
+                    arrival,
+                    trail,
+                );
             }
         }
     }
@@ -243,8 +250,8 @@ impl Search<'_, '_> {
     }
 }
 
-/// The operands of the op that reads a node's `children` as `sources` says, if it can.
-fn op_operands(terms: &Terms, children: &[Id], sources: &[Operand]) -> Option<SmallVec<[Id; 3]>> {
+/// The operands, and their number, of the op that reads a node's `children` as `sources` says, if it can.
+fn op_operands(terms: &Terms, children: &[Id], sources: &[Operand]) -> Option<([Id; 3], usize)> {
     let mut operands = [None; 3];
     for (&child, source) in children.iter().zip(sources) {
         let fits = match *source {
@@ -254,5 +261,8 @@ fn op_operands(terms: &Terms, children: &[Id], sources: &[Operand]) -> Option<Sm
         };
         fits.then_some(())?;
     }
-    Some(operands.into_iter().flatten().collect())
+    Some((
+        operands.map(|operand| operand.unwrap_or(Id::from(0))),
+        operands.iter().flatten().count(),
+    ))
 }

@@ -105,6 +105,7 @@ impl Program {
                 format!("r{out} = attribute {:?} of r{from}", self.text(key))
             }
             Instr::Get { part, from, out } => format!("r{out} = {part:?} of r{from}"),
+            Instr::CameThrough { op, index } => format!("that value is result {index} of r{op}"),
             Instr::Load { literal, out } => format!("r{out} = {}", self.text(literal)),
             Instr::Same(a, b) | Instr::SameList(a, b) => format!("r{a} == r{b}"),
             Instr::SameType(a, b) => format!("type of r{a} == type of r{b}"),

@@ -1,7 +1,7 @@
 //! Compiles the match of a [`Pattern`] to a path of tests.
 //!
-//! Tests come in the order that tells rules apart soonest: the names and operands of all ops, then
-//! their attributes, then types, and last the natives.
+//! Tests come in the order that tells rules apart soonest: depth first, the name, literal
+//! attributes and operands of each op; then the other attributes, the types, and last the natives.
 
 use super::trie::Edge;
 use super::{Compiler, Entry, Instr, LiteralId, LiteralKind, NativeCall, Part, Reg};
@@ -96,13 +96,9 @@ impl<'a> Path<'a> {
 
     /// Binds every op: downwards from `root`, and then upwards through users while any is left.
     fn ops_from(&mut self, root: Var) -> Checked<()> {
-        self.bind_op(root, 0, false, 1);
-        let mut done = 0;
+        let reg = self.bind_op(root, 0, false, 1);
+        self.descend(root, reg, 1)?;
         loop {
-            while let Some(&(op, reg, depth)) = self.ops.get(done) {
-                self.operands(op, reg, depth);
-                done += 1;
-            }
             let unbound =
                 self.pattern.matched().filter(|&(var, _)| self.bound[var as usize].is_none());
             let unbound: Vec<_> =
@@ -117,7 +113,8 @@ impl<'a> Path<'a> {
             match (link, unbound.first()) {
                 (Some((user, operand)), _) => {
                     let values = self.value_of(operand)?;
-                    self.bind_op(user, values, true, 1);
+                    let reg = self.bind_op(user, values, true, 1);
+                    self.descend(user, reg, 1)?;
                 }
                 (None, Some(&(var, _))) => {
                     return self
@@ -130,7 +127,7 @@ impl<'a> Path<'a> {
         }
     }
 
-    fn bind_op(&mut self, var: Var, values: Reg, is_user: bool, depth: usize) {
+    fn bind_op(&mut self, var: Var, values: Reg, is_user: bool, depth: usize) -> Reg {
         let name = self.operation(var).and_then(|op| op.name.as_ref());
         let key = name.map(|name| self.compiler.literal(LiteralKind::OpName, name));
         let (out, named) = (self.fresh(), key.is_some());
@@ -142,6 +139,7 @@ impl<'a> Path<'a> {
         self.edges.push((instr, key.map_or(0, i64::from)));
         self.bound[var as usize] = Some(out);
         self.ops.push((var, out, depth));
+        out
     }
 
     /// Tests the length of `list`, and gives the part of it that each of `members` stands for.
@@ -163,29 +161,54 @@ impl<'a> Path<'a> {
         members.iter().enumerate().map(part).collect()
     }
 
-    fn operands(&mut self, var: Var, op: Reg, depth: usize) {
-        let Some(operation) = self.operation(var) else { return };
+    /// Tests the literal attributes of a bound op, binds its operands, and then the ops below it.
+    fn descend(&mut self, var: Var, op: Reg, depth: usize) -> Checked<()> {
+        let Some(operation) = self.operation(var) else { return Ok(()) };
+        for (name, value) in &operation.attributes {
+            if matches!(self.pattern.kind(*value), DefKind::Attribute { value: Some(_), .. }) {
+                self.attribute(op, name, *value);
+            }
+        }
         let list = self.get(Part::Operands, op);
         let parts =
             self.split(list, &operation.operands, &|group| Part::OperandGroup { op, group });
+        let mut results = Vec::new();
         for (&operand, reg) in operation.operands.iter().zip(parts) {
-            match self.pattern.producer(operand) {
-                Some(producer) if self.operation(producer).is_some() => {
-                    if self.bound[producer as usize].is_none() {
-                        self.bind_op(producer, reg, false, depth + 1);
-                    }
-                    if let Ok(results) = self.value_of(operand) {
-                        self.test(Instr::SameList(results, reg));
-                    }
-                }
-                _ => self.bind(operand, reg),
+            match self
+                .pattern
+                .producer(operand)
+                .filter(|&producer| self.operation(producer).is_some())
+            {
+                Some(producer) => results.push((operand, reg, producer)),
+                None => self.bind(operand, reg),
             }
         }
+        for (operand, reg, producer) in results {
+            let new = self.bound[producer as usize]
+                .is_none()
+                .then(|| self.bind_op(producer, reg, false, depth + 1));
+            if let (Some(op), &DefKind::Result { index, .. }) = (new, self.pattern.kind(operand)) {
+                self.test(Instr::CameThrough { op, index });
+                self.bound[operand as usize] = Some(reg);
+            } else {
+                let results = self.value_of(operand)?;
+                self.test(Instr::SameList(results, reg));
+            }
+            new.map_or(Ok(()), |op| self.descend(producer, op, depth + 1))?;
+        }
+        Ok(())
+    }
+
+    fn attribute(&mut self, op: Reg, name: &Text, value: Var) {
+        let name = self.compiler.literal(LiteralKind::AttributeName, name);
+        let reg = self.get(Part::Attribute(name), op);
+        self.bind(value, reg);
     }
 
     /// Binds a variable, or tests that it is what it was bound to.
     fn bind(&mut self, var: Var, reg: Reg) {
         match (self.pattern.kind(var), self.bound[var as usize]) {
+            (_, Some(first)) if first == reg => {}
             (DefKind::CallResult { .. }, None) => self.awaited.push((var, reg)),
             (_, Some(first)) if self.pattern.sort(var) == Some(Sort::Attr) => {
                 self.test(Instr::Same(first, reg))
@@ -222,9 +245,7 @@ impl<'a> Path<'a> {
             self.ops.iter().filter_map(|&(var, op, _)| Some((self.operation(var)?, op))).collect();
         for &(operation, op) in &ops {
             for (name, value) in &operation.attributes {
-                let name = self.compiler.literal(LiteralKind::AttributeName, name);
-                let reg = self.get(Part::Attribute(name), op);
-                self.bind(*value, reg);
+                self.attribute(op, name, *value);
             }
         }
         for &(operation, op) in &ops {

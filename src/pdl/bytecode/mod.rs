@@ -82,6 +82,11 @@ pub(crate) enum Instr {
         out: Reg,
         named: bool,
     },
+    /// The op was come to through its result at `index`.
+    CameThrough {
+        op: Reg,
+        index: u32,
+    },
     /// Passes if the part exists.
     Get {
         part: Part,
