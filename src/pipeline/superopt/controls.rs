@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use crate::pipeline::Optimizer;
 
+type Listener = dyn Fn(&Progress) + Send + Sync;
+
 /// The settings of an [`Optimizer`] that matter for long runs.
 #[derive(Clone, Default)]
 pub(in crate::pipeline) struct Controls {
     cancel: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
-    pub(super) progress: Option<Arc<dyn Fn(&Progress) + Send + Sync>>,
+    pub(super) progress: Option<Arc<Listener>>,
     pub(super) work_limit: Option<u64>,
 }
 

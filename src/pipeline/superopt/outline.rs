@@ -97,20 +97,47 @@ impl Outline {
     /// Sets of at most `most` terms, constants aside, that `target` is a function of. The sets
     /// nearest the inputs come first.
     pub fn cuts(&self, terms: &Terms, target: TermId, most: usize) -> Vec<Vec<TermId>> {
-        let mut cuts = Vec::new();
-        let mut leaves = vec![target];
         // Opening the latest op first lets paths that meet again do so before the cut moves on.
-        while let Some(at) = leaves.iter().rposition(|&leaf| terms.op(leaf).is_some()) {
-            let opened = leaves.remove(at);
-            let is_variable = |id: &TermId| !matches!(terms[*id].kind, Kind::Constant(_));
-            leaves.extend(terms[opened].operands.iter().copied().filter(is_variable));
-            leaves.sort_unstable();
-            leaves.dedup();
-            if leaves.len() <= most && opened != target {
-                cuts.push(leaves.clone());
-            }
-        }
-        cuts.reverse();
+        let mut cuts = cuts_by(terms, target, most, |_, _| 0);
+        // Opening what adds fewest leaves also finds the cuts that keep an early op closed.
+        let added = |leaves: &[TermId], op: TermId| {
+            let is_new = |id: &&TermId| !leaves.contains(id) && !is_constant(terms, **id);
+            terms[op].operands.iter().filter(is_new).count()
+        };
+        let mut others = cuts_by(terms, target, most, added);
+        others.retain(|cut| !cuts.contains(cut));
+        cuts.append(&mut others);
         cuts
     }
+}
+
+/// The cuts that come of opening one op after another, by least `rank` and then latest first.
+fn cuts_by(
+    terms: &Terms,
+    target: TermId,
+    most: usize,
+    rank: impl Fn(&[TermId], TermId) -> usize,
+) -> Vec<Vec<TermId>> {
+    let mut cuts = Vec::new();
+    let mut leaves = vec![target];
+    let next = |leaves: &[TermId]| {
+        let ops = (0..leaves.len()).rev().filter(|&at| terms.op(leaves[at]).is_some());
+        ops.min_by_key(|&at| rank(leaves, leaves[at]))
+    };
+    while let Some(at) = next(&leaves) {
+        let opened = leaves.remove(at);
+
+        leaves.extend(terms[opened].operands.iter().copied().filter(|&id| !is_constant(terms, id)));
+        leaves.sort_unstable();
+        leaves.dedup();
+        if leaves.len() <= most && opened != target {
+            cuts.push(leaves.clone());
+        }
+    }
+    cuts.reverse();
+    cuts
+}
+
+fn is_constant(terms: &Terms, id: TermId) -> bool {
+    matches!(terms[id].kind, Kind::Constant(_))
 }

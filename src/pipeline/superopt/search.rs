@@ -24,6 +24,9 @@ const LARGEST_REPLACEMENT: usize = 6;
 const FIRST_BUDGET: Budget = Budget(2_000_000);
 const LAST_BUDGET: Budget = Budget(12_000_000);
 
+/// A term to replace, and the ops that would go with it.
+type Target = (TermId, OpSet);
+
 /// A program to improve, and what its replacement may be like.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Problem {
@@ -138,7 +141,7 @@ impl<'a, 's> Search<'a, 's> {
     }
 
     /// The ops that could be replaced, those that free most first, each with what it frees.
-    pub fn targets(&self, outline: &Outline) -> Vec<(TermId, OpSet)> {
+    pub fn targets(&self, outline: &Outline) -> Vec<Target> {
         let terms = &self.problem.terms;
         let narrow = outline.ops.iter().filter(|&&id| terms[id].width <= 64);
         let mut targets: Vec<_> = narrow.map(|&id| (id, outline.private(terms, id))).collect();
@@ -147,7 +150,7 @@ impl<'a, 's> Search<'a, 's> {
     }
 
     /// Writes terms anew from their normal forms: all outputs together, then each term alone.
-    fn rewrite(&mut self) -> bool {
+    pub fn rewrite(&mut self) -> bool {
         let mut forms = Forms::default();
         let mut ways = |search: &mut Self, target| {
             let Problem { terms, prices, .. } = &mut search.problem;
@@ -194,7 +197,7 @@ impl<'a, 's> Search<'a, 's> {
             Scope::Medium => (3, 5),
             Scope::Large => (5, 2),
         };
-        let mut by_cut: Vec<(Vec<TermId>, Vec<(TermId, OpSet)>)> = Vec::new();
+        let mut by_cut: Vec<(Vec<TermId>, Vec<Target>)> = Vec::new();
         for (target, private) in self.targets(&outline) {
             let terms = &self.problem.terms;
             let limit = self.limit(&outline, private);
@@ -235,12 +238,7 @@ impl<'a, 's> Search<'a, 's> {
         false
     }
 
-    fn enumerate_over(
-        &mut self,
-        scope: Scope,
-        cut: &[TermId],
-        targets: &[(TermId, OpSet)],
-    ) -> bool {
+    fn enumerate_over(&mut self, scope: Scope, cut: &[TermId], targets: &[Target]) -> bool {
         let Some(probe) = self.probe(&self.best.clone()) else { return false };
         let (constants, size) = match scope {
             Scope::Small => (80, (1, 20_000)),
@@ -281,7 +279,7 @@ impl<'a, 's> Search<'a, 's> {
         probe: &Probe,
         bank: &Bank,
         goal: &Goal,
-        (target, private): (TermId, OpSet),
+        (target, private): Target,
         limit: usize,
     ) -> Vec<Vec<TermId>> {
         let terms = &mut self.problem.terms;

@@ -62,10 +62,8 @@ fn problem(terms: Terms, reference: Vec<TermId>, width: u32) -> Problem {
 
 /// Searches, and checks the result on fresh samples. Gives its number of ops.
 fn searched(problem: Problem, has_solver: bool, method: impl Fn(&mut Search)) -> usize {
-    let (solver, meter) = (
-        LazySolver::new(has_solver, &|| false),
-        Meter::new(Budget::work(if has_solver { 20_000_000 } else { 700_000 })),
-    );
+    let (solver, meter) =
+        (LazySolver::new(has_solver, &|| false), Meter::new(Budget::work(20_000_000)));
     let mut search = Search::new(problem, &solver, &meter, 1).unwrap();
     method(&mut search);
     let Problem { terms, reference, .. } = &search.problem;
@@ -78,6 +76,11 @@ fn shortest(width: u32, text: &str, has_solver: bool, method: impl Fn(&mut Searc
     let mut terms = Terms::default();
     let reference = read(&mut terms, width, text);
     searched(problem(terms, reference, width), has_solver, method)
+}
+
+/// The ops that are left once normal forms alone have done their work.
+fn rewritten(width: u32, text: &str) -> usize {
+    shortest(width, text, false, |search| while search.rewrite() {})
 }
 
 fn shallow(width: u32, text: &str) -> usize {
@@ -96,28 +99,28 @@ fn verdict(width: u32, old: &str, new: &str, has_solver: bool) -> Verdict {
 
 #[test]
 fn mixed_boolean_arithmetic_collapses_without_a_solver() {
-    assert_eq!(shallow(64, "a b Or 5 Mul a b And 5 Mul Sub a b Xor 4 Mul Sub"), 1);
-    assert_eq!(shallow(32, "a b And a b Or Mul a b -1 Xor And b a -1 Xor And Mul Add"), 1);
-    assert_eq!(shallow(64, "a b Add c Or a b Xor a b And 2 Mul Add c And Sub"), 2);
+    assert_eq!(rewritten(64, "a b Or 5 Mul a b And 5 Mul Sub a b Xor 4 Mul Sub"), 1);
+    assert_eq!(rewritten(32, "a b And a b Or Mul a b -1 Xor And b a -1 Xor And Mul Add"), 1);
+    assert_eq!(rewritten(64, "a b Add c Or a b Xor a b And 2 Mul Add c And Sub"), 2);
 }
 
 #[test]
 fn polynomials_are_factored() {
-    assert_eq!(shallow(64, "a a Mul a b Mul 2 Mul Sub b b Mul Add"), 2);
-    assert_eq!(shallow(32, "a c Mul b d Mul Add a d Mul Add b c Mul Add"), 3);
-    assert_eq!(shallow(32, &format!("a {}", "a Mul ".repeat(22))), 6);
+    assert_eq!(rewritten(64, "a a Mul a b Mul 2 Mul Sub b b Mul Add"), 2);
+    assert_eq!(rewritten(32, "a c Mul b d Mul Add a d Mul Add b c Mul Add"), 3);
+    assert_eq!(rewritten(32, &format!("a {}", "a Mul ".repeat(22))), 6);
 }
 
 #[test]
 fn polynomials_that_vanish_go() {
     // a (a + 1) is even.
-    assert_eq!(shallow(32, "a a Mul a Add 31 Shl b Add"), 0);
+    assert_eq!(rewritten(32, "a a Mul a Add 31 Shl b Add"), 0);
 }
 
 #[test]
 fn bitwise_functions_get_their_smallest_formula() {
-    assert_eq!(shallow(64, "a b And a c And Or b c And Or"), 4);
-    assert_eq!(shallow(64, "a c And b c -1 Xor And Or"), 3);
+    assert_eq!(rewritten(64, "a b And a c And Or b c And Or"), 4);
+    assert_eq!(rewritten(64, "a c And b c -1 Xor And Or"), 3);
 }
 
 #[test]
@@ -145,7 +148,12 @@ fn passing_every_test_is_no_proof() {
     // These differ only where a is one value that no sample hits.
     let rare = "a 1103515245 Mul 12345 Add 987654321 Eq b a Select";
     assert_eq!(verdict(32, rare, "a", false), Verdict::Unknown);
-    assert!(shallow(32, rare) > 0);
+    let mut terms = Terms::default();
+    let (reference, guess) = (read(&mut terms, 32, rare), read(&mut terms, 32, "a"));
+    let ops = searched(problem(terms, reference, 32), false, |search| {
+        assert!(search.tested(guess.clone()).is_ok() && !search.consider(vec![guess.clone()]));
+    });
+    assert_eq!(ops, 4);
 }
 
 #[test]
@@ -216,10 +224,10 @@ fn the_solver_proves_what_nothing_else_can() {
     let mean = "a 1 ShrU b 1 ShrU Add a b And 1 And Add";
     assert_eq!(verdict(32, mean, "a b And a b Xor 1 ShrU Add", true), Verdict::Proved);
     assert!(matches!(verdict(32, mean, "a b Add 1 ShrU", true), Verdict::Refuted(_)));
-    assert_eq!(
-        shortest(32, "a 0 LtS b 0 LtS Or c 0 LtS Or", true, |search| search.run(Depth::Shallow)),
-        3
-    );
+    let signs = |has_solver| {
+        shortest(32, "a 0 LtS b 0 LtS Or", has_solver, |search| search.run(Depth::Shallow))
+    };
+    assert_eq!((signs(true), signs(false)), (2, 3));
 }
 
 /// The text of the module after one shallow pass over `@f`.
