@@ -204,6 +204,8 @@ pub struct Loan {
     pub size: Option<u64>,
     pub stored: Stored,
     pub is_written: bool,
+    /// What it sets each of those bytes to, if that is known.
+    pub fill: Option<u8>,
 }
 
 /// The role that a user's facts file gives an op.

@@ -12,6 +12,8 @@ pub struct Target {
     pub is_spirv: bool,
     /// Some variable is declared to change, or to be watched, behind the program's back.
     pub has_volatile_memory: bool,
+    /// The data layout says that the lowest byte of an integer comes first.
+    pub is_little_endian: bool,
     /// The data layout's entries by key, such as `i64` or `!llvm.ptr`, as their leading numbers.
     entries: Vec<(String, Vec<u64>)>,
 }
@@ -27,6 +29,7 @@ impl Target {
             index_bits: None,
             has_volatile_memory: false,
             is_spirv: text("llvm.target_triple").starts_with("spir"),
+            is_little_endian: text("dlti.dl_spec").contains("\"little\""),
             entries: entries(text("dlti.dl_spec")),
         };
         // Flang makes an index as wide as an address.

@@ -61,6 +61,7 @@ pub(super) fn footprint<'c>(call: &Definition<'c>, editor: &dyn Editor<'c>) -> O
             size: None,
             stored: Stored::Descriptor,
             is_written: true,
+            fill: None,
         }));
         let is_described = is_borrowed || ty.is_box();
         if ty.is_volatile() || is_described && !is_setter && !has_intrinsic_type(editor, operand) {

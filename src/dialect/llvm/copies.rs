@@ -9,7 +9,7 @@ pub(super) fn is_plain_copy(name: &str, op: &Signature) -> bool {
 }
 
 pub(super) fn footprint(op: &Definition, editor: &dyn Editor) -> Option<Footprint> {
-    let &[_, _, length] = &op.operands[..] else { return None };
+    let &[_, source, length] = &op.operands[..] else { return None };
     let addresses = match op.name {
         "llvm.intr.memcpy" | "llvm.intr.memmove" => 0..2,
         "llvm.intr.memset" => 0..1,
@@ -21,6 +21,7 @@ pub(super) fn footprint(op: &Definition, editor: &dyn Editor) -> Option<Footprin
         size: editor.word(length),
         stored: Stored::Any,
         is_written: operand == 0,
+        fill: editor.word(source).filter(|_| op.name == "llvm.intr.memset").map(|byte| byte as u8),
     };
     Some(Footprint { borrowed: addresses.map(loan).collect(), writes: None })
 }

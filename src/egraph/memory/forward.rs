@@ -51,7 +51,7 @@ pub(super) enum Obstacle {
 
 /// One search for the content of a place.
 pub(super) struct Search<'p> {
-    place: &'p Place,
+    pub place: &'p Place,
     pub ty: Type,
     /// The block of the op that asks.
     pub block: Blk,
@@ -259,28 +259,23 @@ impl RegionGraph<'_> {
                     return None;
                 }
                 (_, Some(other)) if !self.may_overlap(search.place, other) => {}
-                (Role::Store { value, .. }, _) => {
-                    return fits(data.operands[*value]).or_else(|| search.fail(Obstacle::Store));
+                (Role::Store { value, .. }, Some(other)) => {
+                    let (stored, other) = (data.operands[*value], other.clone());
+                    return fits(stored)
+                        .or_else(|| self.part_of_constant(search, &other, stored))
+                        .or_else(|| search.fail(Obstacle::Store));
                 }
                 (Role::Lifetime { .. }, Some(other)) => {
                     let Object::Allocated(allocation) = other.object else { return None };
                     return (other.object == search.place.object)
                         .then_some(Content::Unwritten(allocation));
                 }
+                _ if self.borrowed_as(instr, search.place).any(|(loan, _)| loan.is_written) => {
+                    return self.left_by(search, instr).or_else(|| search.fail(Obstacle::Lent));
+                }
                 _ => {
-                    let place = search.place;
-                    let written =
-                        || self.borrowed_as(instr, place).filter(|(loan, _)| loan.is_written);
-                    if written().next().is_some() {
-                        let own = written().find(|(loan, other)| {
-                            other.starts_with(place)
-                                && [loan.stored, place.stored] == [Stored::Descriptor; 2]
-                        });
-                        let left = own.map(|(loan, _)| Content::LeftBy(instr, loan.operand));
-                        return left.or_else(|| search.fail(Obstacle::Lent));
-                    }
-                    if self.may_write(instr, place)
-                        && self.memory.timeline.may_know(instr, place.object)
+                    if self.may_write(instr, search.place)
+                        && self.memory.timeline.may_know(instr, search.place.object)
                     {
                         return search.fail(Obstacle::Effect);
                     }
@@ -288,6 +283,21 @@ impl RegionGraph<'_> {
             }
         }
         Some(Content::AtEntry(block))
+    }
+
+    /// What a routine leaves in a place that it has borrowed to write.
+    fn left_by(&mut self, search: &Search, routine: InstrId) -> Option<Content> {
+        let place = search.place;
+        let (loan, _) = *self.borrowed_as(routine, place).find(|(loan, lent)| match loan.fill {
+            Some(_) => lent.covers(place),
+            None => {
+                lent.starts_with(place) && [loan.stored, place.stored] == [Stored::Descriptor; 2]
+            }
+        })?;
+        match loan.fill {
+            Some(byte) => self.part_of_fill(search, byte),
+            None => Some(Content::LeftBy(routine, loan.operand)),
+        }
     }
 
     fn is_start_of(&self, place: &Place, allocation: InstrId) -> bool {

@@ -4,6 +4,7 @@
 //! the paths differ. That one mechanism also turns a local object that does not escape into values:
 //! no call can touch it, and once its loads are gone, its stores are dead.
 
+mod bytes;
 mod descriptors;
 mod escape;
 mod forward;
