@@ -5,7 +5,7 @@ use std::process::{Command, Output, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use satura::cost::Model;
+use satura::cost::{Model, Overrides};
 use satura::dialect::scalar::Operator::{Add, And, ExtU, LtS, Mul, Or, Select};
 use satura::pipeline::superopt::{Phase, StopReason, function_body};
 use satura::{FunctionBuilder, Module, Optimizer};
@@ -166,6 +166,18 @@ fn a_built_function_is_valid_and_its_graph_can_be_asked() {
             )
         });
     assert_eq!(answers.unwrap(), (true, false, true));
+}
+
+#[test]
+fn one_dear_op_gives_way_to_several_cheap_ones() {
+    let mut f = FunctionBuilder::new("f").unwrap();
+    let (x, nine) = (f.argument("i64").unwrap(), f.integer("i64", 9).unwrap());
+    let product = f.apply(Mul, &[x, nine]).unwrap();
+    let mut module = f.finish(&[product]).unwrap();
+    let mut costs = Overrides::new(Model::Size.boxed());
+    costs.set("arith.muli", 10);
+    Optimizer::new().cost_model(Box::new(costs)).superoptimize(&mut module).unwrap();
+    assert!(module.to_string().contains("= arith.shli %arg0"), "{module}");
 }
 
 #[test]

@@ -38,7 +38,8 @@ impl FunctionBuilder {
         let (region, block) = (body.add_region(), body.add_block());
         body[region].blocks.push(block);
         body.roots.push(region);
-        Ok(Self { module: Module::parse("")?, name: name.to_owned(), body, block })
+        // A module prints in the syntax that it was read in. `finish` replaces this op.
+        Ok(Self { module: Module::parse("module {}")?, name: name.to_owned(), body, block })
     }
 
     /// Adds an argument of a type as MLIR writes it, such as `i32` or `vector<4xf32>`.
@@ -101,7 +102,8 @@ impl FunctionBuilder {
         function.regions = Regions::Isolated(self.module.bodies.push(self.body));
         let top = &mut self.module.bodies[Module::TOP];
         let (function, block) = (top.add_op(function, []), top[top.roots[0]].blocks[0]);
-        top[block].ops.push(function);
+        top[block].ops = vec![function];
+
         Ok(self.module)
     }
 

@@ -69,8 +69,7 @@ impl<'a> Finder<'a> {
         Self { cx, body, cost, index_bits, uses, places, prices: AHashMap::new() }
     }
 
-    /// The windows of all blocks. A lone op makes none: rules simplify those, and some regions must
-    /// hold exactly one.
+    /// The windows of all blocks.
     pub fn windows(&mut self, stop: &dyn Fn() -> bool) -> Vec<Window> {
         let (body, mut windows) = (self.body, Vec::new());
         let mut regions: Vec<_> = body.roots.to_vec();
@@ -83,11 +82,8 @@ impl<'a> Finder<'a> {
                     }
                 }
                 let groups = self.connected(self.members(block));
-                let groups: Vec<_> = groups
-                    .into_iter()
-                    .flat_map(|group| self.fitted(group))
-                    .filter(|group| group.len() > 1)
-                    .collect();
+                let groups: Vec<_> =
+                    groups.into_iter().flat_map(|group| self.fitted(group)).collect();
                 windows.extend(
                     groups
                         .iter()
@@ -96,7 +92,16 @@ impl<'a> Finder<'a> {
                 );
             }
         }
+        windows.retain(|window| self.is_promising(window));
         windows
+    }
+
+    /// A lone op is left to the rules, unless several others might cost less. One that is alone
+    /// with its terminator stays too, as some regions must hold exactly one op.
+    fn is_promising(&self, window: &Window) -> bool {
+        let Problem { terms, reference, prices, .. } = &window.problem;
+        let is_dear = || prices.of(terms, reference).is_some_and(|it| it.price > 2 * prices.unit());
+        window.ops.len() > 1 || self.body[window.block].ops.len() > 2 && is_dear()
     }
 
     fn members(&self, block: BlockId) -> Vec<Member> {
