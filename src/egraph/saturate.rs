@@ -62,6 +62,11 @@ impl RegionGraph<'_> {
                 break Stop::Rounds;
             }
         };
+        // The rules after a sweep leave edges that only the next one makes whole.
+        if self.needs_sweep {
+            self.class_values();
+            self.remove_dead_code(None);
+        }
         // It only gives extraction more to choose from, so no round follows it.
         if stop != Stop::Interrupted && self.terms.setting.effort > Effort::Fast {
             normal::regroup(&mut self.terms);

@@ -93,7 +93,8 @@ impl RegionGraph<'_> {
         incoming: &[Incoming],
     ) -> bool {
         let is_poison = |what: &Incoming| matches!(what, &Incoming::Class(class) if self.terms.form(class).kind() == Kind::Poison);
-        let chosen = incoming.iter().position(|what| !is_poison(what)).unwrap_or(0);
+        let is_value = |what: &Incoming| *what != Incoming::Unchanged && !is_poison(what);
+        let chosen = incoming.iter().position(is_value).unwrap_or(0);
         let Incoming::Class(class) = incoming[chosen] else { return false };
         let agrees = |what: &Incoming| [Incoming::Class(class), Incoming::Unchanged].contains(what);
         let is_sound = if incoming.iter().all(agrees) {
