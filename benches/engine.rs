@@ -49,7 +49,8 @@ fn engine(criterion: &mut Criterion) {
             });
         };
         let optimizer = Optimizer::new();
-        bench("build", &|module| _ = optimizer.with_graph(module, "f", |_| ()).unwrap());
+        let body = satura::pipeline::superopt::function_body(&module, "f").unwrap();
+        bench("build", &|module| _ = optimizer.with_graph(module, body, |_| ()).unwrap());
         bench("optimize", &|module| _ = optimizer.optimize(module).unwrap());
         for (name, inspection) in [
             ("explain", Inspection { explain: true, ..Inspection::default() }),

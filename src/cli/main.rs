@@ -29,7 +29,7 @@ Exit status: 0 success, 1 an error or a refutation, 2 wrong usage, 3 unknown.";
 #[derive(Parser)]
 #[command(name = "satura", version, after_help = EXAMPLES)]
 enum Command {
-    Opt(opt::Args),
+    Opt(Box<opt::Args>),
     Print(print::Args),
     Prove(prove::Args),
     Equiv(equiv::Args),

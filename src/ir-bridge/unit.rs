@@ -48,7 +48,8 @@ impl Unit<'_> {
             !(job.stop)()
         });
         self.report.stop = stop;
-        self.report.times[1] = self.report.times[1] + self.lap();
+        let time = self.lap();
+        self.report.times[1] += time;
         stop
     }
 

@@ -158,10 +158,8 @@ impl Optimizer {
             at = offset as usize;
             _ = writeln!(text, "{}:{row}:{column}: {line}", source.name());
         }
-        for (name, _, function) in super::pointees::is_spirv(module)
-            .then(|| Pointees::deduce(module).functions)
-            .unwrap_or_default()
-        {
+        let pointees = super::pointees::is_spirv(module).then(|| Pointees::deduce(module));
+        for (name, _, function) in pointees.into_iter().flat_map(|all| all.functions) {
             for (at, pointee) in function
                 .parameters
                 .iter()

@@ -154,11 +154,11 @@ impl Skeleton {
                 data.exit,
                 Exit::Enter(construct) | Exit::Yield(construct) if self.constructs[construct].is_dissolved
             );
-            if !data.is_removed && (left_a_construct || data.edges.iter().any(|edge| edge.is_dead))
+            if !data.is_removed
+                && (left_a_construct || data.edges.iter().any(|edge| edge.is_dead))
+                && let Some(edge) = data.edges.iter().find(|edge| !edge.is_dead)
             {
-                if let Some(edge) = data.edges.iter().find(|edge| !edge.is_dead) {
-                    self.set_only_edge(block, edge.clone());
-                }
+                self.set_only_edge(block, edge.clone());
             }
         }
     }

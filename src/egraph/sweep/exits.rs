@@ -27,10 +27,8 @@ impl RegionGraph<'_> {
             (Exit::Branch, Some(edge)) if !self.skeleton.blocks[block].is_rigid => {
                 self.keep_edge(block, edge, KNOWN_BRANCH, Some(operands[0]));
             }
-            (Exit::Branch, Some(edge)) => {
-                if self.straighten(block, edge) {
-                    self.keep_edge(block, edge, KNOWN_REGION, Some(operands[0]));
-                }
+            (Exit::Branch, Some(edge)) if self.straighten(block, edge) => {
+                self.keep_edge(block, edge, KNOWN_REGION, Some(operands[0]));
             }
             (Exit::Enter(construct), Some(edge)) => {
                 self.skeleton.dissolve(construct);

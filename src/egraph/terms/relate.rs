@@ -77,7 +77,7 @@ impl Terms<'_> {
     pub fn add_view(&mut self, leaf: Id, view: Id) {
         let (leaf, view) = (self.find(leaf), self.resolve(view));
         if leaf != view && self.link(leaf, view) {
-            let facts = self.facts(view).clone();
+            let facts = *self.facts(view);
             self.learn(leaf, &facts);
         }
     }

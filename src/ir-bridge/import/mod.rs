@@ -54,6 +54,9 @@ impl Maps {
     }
 }
 
+/// The name, the attributes, the counts and the types of a small op.
+type Handles = [u32; 8];
+
 struct Importer<'i, 'a> {
     graph: &'i mut RegionGraph<'a>,
     body: &'i Body,
@@ -62,7 +65,7 @@ struct Importer<'i, 'a> {
     /// The values that were used before any definition was seen; `Val(!n)` stands for the nth.
     early: Vec<Value>,
     /// Small ops that were interned lately, by their handles.
-    recent: Box<[Option<([u32; 8], OpaqueId)>; 128]>,
+    recent: Box<[Option<(Handles, OpaqueId)>; 128]>,
     depth: usize,
     is_unsupported: bool,
 }
