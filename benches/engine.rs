@@ -50,7 +50,7 @@ fn engine(criterion: &mut Criterion) {
         };
         let optimizer = Optimizer::new();
         let body = satura::pipeline::superopt::function_body(&module, "f").unwrap();
-        bench("build", &|module| _ = optimizer.with_graph(module, body, |_| ()).unwrap());
+        bench("build", &|module| optimizer.with_graph(module, body, |_| ()).unwrap());
         bench("optimize", &|module| _ = optimizer.optimize(module).unwrap());
         for (name, inspection) in [
             ("explain", Inspection { explain: true, ..Inspection::default() }),

@@ -10,6 +10,7 @@ mod inspect;
 mod merge;
 mod optimizer;
 mod pointees;
+mod price;
 mod program;
 mod recursion;
 mod rounds;

@@ -6,12 +6,10 @@ use std::fmt::{self, Write};
 use serde::Serialize;
 
 use super::inspect::rule_name;
+use super::price::price;
 use super::superopt::Size;
 use super::{Optimizer, Report};
-use crate::cost::OpView;
 use crate::dialect::llvm::pointees::Pointees;
-use crate::dialect::scalar;
-use crate::dialect::symbols::types_of;
 use crate::egraph::Stop;
 use crate::egraph::terms::Cause;
 use crate::ir::{Module, Regions};
@@ -116,13 +114,7 @@ impl Optimizer {
         let (cx, mut size, mut open) = (&*module.context, Size::default(), vec![Module::TOP]);
         while let Some(body) = open.pop().map(|id| &module.bodies[id]) {
             for op in body.walk(&body.roots).map(|op| &body[op]) {
-                let (operands, results) = types_of(body, op);
-                let operator = scalar::decode(cx, body, op).map(|scalar| scalar.operator);
-                size.cost +=
-                    u64::from(self.cost.cost(&OpView {
-                        operator,
-                        ..OpView::new(cx, op.name, &operands, &results)
-                    }));
+                size.cost += price(cx, &*self.cost, body, op);
                 size.ops += 1;
                 if let Regions::Isolated(inner) = op.regions {
                     open.push(inner);

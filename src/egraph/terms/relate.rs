@@ -36,7 +36,8 @@ impl Terms<'_> {
             _ if self.is_new_wrapper_of(a, b) => self.forward(a, b, true),
             _ => {
                 self.needs_rebuild |= self.row(a).has_parent && self.row(b).has_parent;
-                self.graph.union(b, a);
+                // On a tie egg keeps the first as the root, and its `find` never shortens a path.
+                self.graph.union(a.min(b), a.max(b));
                 self.replace_if_known(self.find(a));
             }
         }

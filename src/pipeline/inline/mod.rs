@@ -8,11 +8,12 @@ mod splice;
 
 use ahash::AHashMap;
 
+use super::price::price;
 use super::program::{CallGraph, Symbols, Unit, UnitId, op_at};
-use crate::cost::{CostModel, OpView};
+use crate::cost::CostModel;
 use crate::dialect::symbols::inlining::{self, Demands};
-use crate::dialect::symbols::{role_of, types_of};
-use crate::dialect::{Offset, Role, Target, scalar};
+use crate::dialect::symbols::role_of;
+use crate::dialect::{Offset, Role, Target};
 use crate::ir::symbols::{SymbolUse, SymbolUses};
 use crate::ir::{Body, BodyId, Context, Location, Module, Op, Table, Value};
 
@@ -178,10 +179,4 @@ fn ops_for_slots(module: &Module, target: &Target, body: &Body, calls: &[SymbolU
         }
     }
     saved.values().sum()
-}
-
-fn price(cx: &Context, model: &dyn CostModel, body: &Body, op: &Op) -> u64 {
-    let (operands, results) = types_of(body, op);
-    let operator = scalar::decode(cx, body, op).map(|scalar| scalar.operator);
-    model.cost(&OpView { operator, ..OpView::new(cx, op.name, &operands, &results) }).into()
 }

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use smallvec::SmallVec;
-
-use crate::cost::{CostModel, OpView};
-use crate::dialect::scalar::decode;
-use crate::ir::{Body, Context, Type};
+use crate::cost::CostModel;
+use crate::ir::{Body, Context};
+use crate::pipeline::price::price;
 
 /// What code costs, compared by the cost model first and then by the number of ops.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,16 +24,7 @@ impl Size {
         let mut size = Self::default();
         for body in bodies {
             for op in body.walk(&body.roots).map(|op| &body[op]) {
-                let operands: SmallVec<[Type; 4]> =
-                    op.operands.iter().map(|&it| body.type_of(it)).collect();
-                let results: SmallVec<[Type; 2]> =
-                    op.results().map(|it| body.type_of(it)).collect();
-                let operator = decode(cx, body, op).map(|scalar| scalar.operator);
-                size.cost +=
-                    u64::from(model.cost(&OpView {
-                        operator,
-                        ..OpView::new(cx, op.name, &operands, &results)
-                    }));
+                size.cost += price(cx, model, body, op);
                 size.ops += 1;
             }
         }
