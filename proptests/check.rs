@@ -53,7 +53,7 @@ pub fn loses_nothing(output: &Module) -> Checked {
     let cx = &output.context;
     let ops =
         output.bodies.rows().iter().flat_map(|body| body.walk(&body.roots).map(|op| &body[op]));
-    let mut unknown = ops.filter(|op| cx.name(op.name).starts_with("test."));
+    let mut unknown = ops.filter(|op| cx.name(op.name).starts_with("toy."));
     match unknown.all(|op| op.location.written.is_some_and(|it| cx.show_attr(it).contains("kept")))
     {
         true => Ok(()),

@@ -5,6 +5,7 @@
 
 mod check;
 mod contract;
+mod coverage;
 mod generate;
 
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};

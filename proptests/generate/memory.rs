@@ -223,7 +223,7 @@ impl Writer<'_> {
             1 | 2 => self.short_life(seed),
             3 => {
                 let address = self.any_address(seed);
-                self.op("test.touch", &[address], "", &[]);
+                self.op("toy.touch", &[address], "", &[]);
             }
             _ => {
                 let address = self.any_address(seed);

@@ -222,7 +222,7 @@ impl Writer<'_> {
         let unused: Vec<Value> =
             self.unused().filter(|it| !arguments.contains(it)).skip(1).take(6).collect();
         if is_public && !unused.is_empty() && seed.chance("observed", 75) {
-            self.op("test.observe", &unused, "", &[]);
+            self.op("toy.observe", &unused, "", &[]);
         }
         if !is_public && seed.chance("constant result", 20) {
             let constant = self.any_constant(seed, self.types[0]);
@@ -308,7 +308,7 @@ impl Writer<'_> {
     /// An op that satura does not know, with a region of `steps` if there are any.
     pub fn unknown(&mut self, seed: Seed, steps: Option<&[Step]>) {
         let operands = self.outputs(seed, &self.some_types(seed.of("operands"), 2));
-        let results = self.op_with("test.op", &operands, &self.some_types(seed, 1), |writer| {
+        let results = self.op_with("toy.op", &operands, &self.some_types(seed, 1), |writer| {
             if let Some(steps) = steps {
                 writer.text += "(";
                 writer.region(&writer.some_types(seed.of("arguments"), 2), |writer, arguments| {
@@ -316,11 +316,12 @@ impl Writer<'_> {
                     writer.offer_all(seed.of("arguments"), arguments);
                     writer.steps(steps);
                     let values = writer.outputs(seed.of("yielded"), &[writer.types[0]]);
-                    writer.op("test.yield", &values, "", &[]);
+                    writer.op("toy.yield", &values, "", &[]);
                 });
-                writer.text += ") ";
+                // With just one region it might be a symbol table, and MLIR would not resolve calls.
+                writer.text += ", {}) ";
             }
-            _ = write!(writer.text, "{{tag = #test.tag<{}>}}", writer.nearly(seed).below(3));
+            _ = write!(writer.text, "{{tag = #toy.tag<{}>}}", writer.nearly(seed).below(3));
         });
         self.offer_all(seed, &results);
     }

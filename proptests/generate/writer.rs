@@ -293,7 +293,7 @@ impl Writer<'_> {
         _ = write!(self.text, "\"{name}\"({}) ", list(operands));
         middle(self);
         _ = write!(self.text, " : ({}) -> ({})", list(types_of(operands)), list(results));
-        self.text += if name.starts_with("test.") { " loc(\"kept\")\n" } else { "\n" };
+        self.text += if name.starts_with("toy.") { " loc(\"kept\")\n" } else { "\n" };
         values
     }
 
