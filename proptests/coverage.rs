@@ -20,7 +20,8 @@ fn engine_rules(folder: &Path, names: &mut BTreeMap<String, usize>) {
             engine_rules(&path, names);
         } else if !path.ends_with("tests.rs") {
             let text = std::fs::read_to_string(path).unwrap();
-            let found = text.split("Cause::Engine(\"").skip(1).filter_map(|rest| rest.split_once('"'));
+            let found =
+                text.split("Cause::Engine(\"").skip(1).filter_map(|rest| rest.split_once('"'));
             names.extend(found.map(|(name, _)| (name.to_owned(), 0)));
         }
     }
@@ -51,7 +52,9 @@ fn every_engine_rule_fires() {
         let done = [report.erased, report.merged, report.inlined];
         symbols.iter_mut().zip(done).for_each(|(count, done)| *count += usize::from(done > 0));
     }
-    counts.extend(["erase-symbol", "merge-functions", "inline"].map(String::from).into_iter().zip(symbols));
+    counts.extend(
+        ["erase-symbol", "merge-functions", "inline"].map(String::from).into_iter().zip(symbols),
+    );
     let matched = patterns.iter().filter(|&&fired| fired).count();
     println!("{counts:#?}\n{matched} of {} rules in PDLL", patterns.len());
     counts.retain(|_, count| *count == 0);

@@ -118,7 +118,8 @@ fn a_guess_refutes_nothing() {
 
 #[test]
 fn validation_points_at_the_wrong_function() {
-    let error = validate(&module(A), &module("%r = arith.addi %b, %0 : i8")).unwrap_err().to_string();
+    let error =
+        validate(&module(A), &module("%r = arith.addi %b, %0 : i8")).unwrap_err().to_string();
     assert!(error.starts_with("<input>:1:1: error: the optimized @f is wrong"), "{error}");
 }
 
@@ -128,7 +129,12 @@ fn command(first: &str, second: &str, flags: &[&str]) -> (Option<i32>, String) {
     std::fs::write(folder.path().join("a.mlir"), first).unwrap();
     std::fs::write(folder.path().join("b.mlir"), second).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_satura"));
-    let output = command.current_dir(&folder).args(["equiv", "a.mlir", "b.mlir"]).args(flags).output().unwrap();
+    let output = command
+        .current_dir(&folder)
+        .args(["equiv", "a.mlir", "b.mlir"])
+        .args(flags)
+        .output()
+        .unwrap();
     (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
@@ -155,10 +161,14 @@ fn the_command_fails_on_a_difference_or_an_error() {
 #[test]
 #[ignore = "needs z3"]
 fn the_solver_proves_and_finds_what_runs_miss() {
-    let function = |body: &str| format!("func.func @f(%a: i32) -> i1 {{\n{body}\nreturn %r : i1\n}}");
+    let function =
+        |body: &str| format!("func.func @f(%a: i32) -> i1 {{\n{body}\nreturn %r : i1\n}}");
     let never = function("%r = arith.cmpi ne, %a, %a : i32");
     let once = function("%k = arith.constant 123456789 : i32\n%r = arith.cmpi eq, %a, %k : i32");
-    assert_eq!(command(&never, &function("%r = arith.constant false"), &[]), (Some(0), "@f: proved\n".into()));
+    assert_eq!(
+        command(&never, &function("%r = arith.constant false"), &[]),
+        (Some(0), "@f: proved\n".into())
+    );
     let (status, printed) = command(&once, &never, &[]);
     assert_eq!(status, Some(1));
     assert!(printed.contains("in @f(123456789)"), "{printed}");

@@ -46,11 +46,12 @@ impl Machine<'_> {
                 Some(Datum::Pointer(pointer))
             }
             MemoryAction::Forget(address) => {
+                let turns = self.memory.turns;
                 let object = self.memory.change(pointer(&operands[address])?.object);
                 object.cells.clear();
                 object.background = Background::Unwritten;
                 if let Some((_, since)) = &mut object.exposure {
-                    *since = self.trace.effects.len() as u64;
+                    *since = turns;
                 }
                 None
             }
@@ -70,6 +71,10 @@ impl Machine<'_> {
             MemoryAction::Store(value, ref offset) => {
                 let place = place(cx, offset, operand_type(offset.base), operands)?;
                 self.store(&place, operand_type(value), &operands[value])?;
+                None
+            }
+            MemoryAction::CopyBytes | MemoryAction::SetBytes => {
+                self.fill(matches!(action, MemoryAction::CopyBytes), operands)?;
                 None
             }
             MemoryAction::Dimension => {
@@ -135,6 +140,22 @@ impl Machine<'_> {
         (0..).zip(&data).try_for_each(|(at, datum)| self.store(&nth(to, at), element, datum))
     }
 
+    /// Writes as many bytes as operand 2 says to operand 0: those at operand 1, or else that itself.
+    fn fill(&mut self, is_copy: bool, operands: &[Datum]) -> Result<(), Ending> {
+        let (count, byte) = (integer(&operands[2])?, self.program.cx().int_type(8));
+        self.burn(count as u64 / 2)?;
+        let nth = |operand: usize, at: i64| {
+            let start = pointer(&operands[operand])?;
+            Ok(Pointer { offset: start.offset.wrapping_add(at), ..start.clone() })
+        };
+        let read = |at| match is_copy {
+            true => self.read(&nth(1, at)?, byte),
+            false => Ok(encode(self.program.cx(), &operands[1], byte)),
+        };
+        let bytes: Vec<Bytes> = (0..count).map(read).collect::<Result<_, Ending>>()?;
+        (0..).zip(bytes).try_for_each(|(at, now)| self.write(&nth(0, at)?, byte, |_, _| now))
+    }
+
     /// Checks that a value of type `ty` lies within a live object.
     fn reach(&mut self, place: &Pointer, ty: Type) -> Result<(), Ending> {
         let size = size_of(self.program.cx(), ty);
@@ -149,24 +170,41 @@ impl Machine<'_> {
     }
 
     fn load(&mut self, place: &Pointer, ty: Type) -> Result<Datum, Ending> {
+        let bytes = self.read(place, ty)?;
+        Ok(self.decode(&bytes, ty))
+    }
+
+    fn read(&mut self, place: &Pointer, ty: Type) -> Result<Bytes, Ending> {
         self.reach(place, ty)?;
         let mut bytes = self.background(place, ty);
         let end = place.offset + bytes.len() as i64;
         for (offset, cell) in self.memory.object(place.object).cells.range(place.offset..end) {
             bytes[(offset - place.offset) as usize] = cell.now.clone();
         }
-        Ok(self.decode(&bytes, ty))
+        Ok(bytes)
     }
 
     fn store(&mut self, place: &Pointer, ty: Type, datum: &Datum) -> Result<(), Ending> {
+        self.write(place, ty, |machine, before| {
+            // Several patterns of bytes give one value, and storing what was loaded must change nothing.
+            let is_back = *datum != Datum::POISON && machine.decode(before, ty) == *datum;
+            if is_back { before.clone() } else { encode(machine.program.cx(), datum, ty) }
+        })
+    }
+
+    /// Writes what `bytes` gives for the background of a place.
+    fn write(
+        &mut self,
+        place: &Pointer,
+        ty: Type,
+        bytes: impl FnOnce(&mut Self, &Bytes) -> Bytes,
+    ) -> Result<(), Ending> {
         self.reach(place, ty)?;
         if self.memory.object(place.object).origin == Origin::Constant {
             return Err(Ending::Undefined("a store to a constant"));
         }
         let before = self.background(place, ty);
-        // Several patterns of bytes give one value, and storing what was loaded must change nothing.
-        let is_back = *datum != Datum::POISON && self.decode(&before, ty) == *datum;
-        let now = if is_back { before.clone() } else { encode(self.program.cx(), datum, ty) };
+        let now = bytes(self, &before);
         let cells = now.into_iter().zip(before).map(|(now, before)| Cell { now, before });
         self.memory.change(place.object).cells.extend((place.offset..).zip(cells));
         Ok(())

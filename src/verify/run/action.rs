@@ -17,6 +17,15 @@ pub(super) enum Action {
     /// Gives these elements, or the only one in every position.
     Constant(Vec<Constant>),
     Scalar(Scalar, Operation),
+    /// Gives the low and the high part of a sum or a product of twice the width.
+    Extended {
+        is_product: bool,
+        signed: bool,
+    },
+    /// Is undefined unless its first operand is true.
+    Assume,
+    /// Shows its operands to the world, and touches no memory.
+    Output(Arc<str>),
     /// Gives its first operand.
     Identity,
     Branch(Selector),
@@ -55,6 +64,8 @@ pub(super) enum MemoryAction {
     Dimension,
     Subview,
     Copy,
+    CopyBytes,
+    SetBytes,
 }
 
 impl Action {
@@ -77,7 +88,13 @@ impl Action {
             "llvm.mlir.undef" | "llvm.mlir.poison" | "ub.poison" | "spirv.Undef" => {
                 Action::Constant(vec![Constant::Poison])
             }
-            "llvm.freeze" | "memref.cast" => Action::Identity,
+            "llvm.freeze" | "llvm.intr.expect" | "memref.cast" => Action::Identity,
+            "arith.addui_extended" => Action::Extended { is_product: false, signed: false },
+            "arith.mului_extended" => Action::Extended { is_product: true, signed: false },
+            "arith.mulsi_extended" => Action::Extended { is_product: true, signed: true },
+            "llvm.intr.assume" => Action::Assume,
+            "llvm.intr.memcpy" | "llvm.intr.memmove" => Action::Memory(MemoryAction::CopyBytes),
+            "llvm.intr.memset" => Action::Memory(MemoryAction::SetBytes),
             "llvm.mlir.zero" if result.is_some_and(|ty| is_pointer(cx, ty)) => {
                 Action::Memory(MemoryAction::Null)
             }
@@ -169,7 +186,9 @@ fn by_facts(cx: &Context, body: &Body, op: &Op) -> Action {
     } else if facts.effects.is_empty() && !takes_address {
         let identity = Seed(0).with_text(&name);
         Action::Function(name, identity)
-    } else if facts.effects.intersects(Effects::WRITE | Effects::FREE | Effects::OTHER) {
+    } else if facts.effects == Effects::OTHER && op.results().len() == 0 && !takes_address {
+        Action::Output(name)
+    } else if facts.effects == Effects::all() {
         Action::Effect { name, is_guess: true }
     } else {
         Action::Unsupported

@@ -11,7 +11,7 @@ use super::control::{Cursor, Landmark};
 use super::datum::{element_count, is_numeric};
 use super::memory::Memory;
 use super::{Datum, Element, Ending, Program, Seed, Trace, numbers};
-use crate::dialect::scalar::{Constant, Lane};
+use crate::dialect::scalar::{Bits, Constant, Lane};
 use crate::ir::symbols::SymbolId;
 use crate::ir::{Body, BodyId, Entity, Op, Type, Value};
 
@@ -135,6 +135,17 @@ impl<'p> Machine<'p> {
                 let result =
                     numbers::compute(scalar, *operation, &operands, count, self.index_bits)?;
                 Some(result.ok_or_else(|| self.unsupported(op))?)
+            }
+            &Action::Extended { is_product, signed } => {
+                let count = element_count(cx, result_type());
+                frame.finish_op(numbers::extended(is_product, signed, &operands, count));
+                return Ok(Next::Stay);
+            }
+            Action::Assume if operands[0].bits().is_some_and(Bits::is_one) => None,
+            Action::Assume => return Err(Ending::Undefined("a false assumption")),
+            Action::Output(name) => {
+                self.output(name, &operands);
+                None
             }
             Action::Identity => operands.into_iter().next(),
             Action::Memory(action) => self.access(action, (body, op), &operands)?,

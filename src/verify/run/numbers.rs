@@ -110,6 +110,30 @@ fn is_left_open(
             && (is_zero(result) || shows_sign && bits().any(is_zero))
 }
 
+/// The low part of a product or a sum, and its high part or its carry.
+pub(super) fn extended(
+    is_product: bool,
+    signed: bool,
+    operands: &[Datum],
+    count: Option<usize>,
+) -> [Datum; 2] {
+    let part = |is_high: bool, at: usize| {
+        let (Some(Element::Int(a)), Some(Element::Int(b))) =
+            (operands[0].element(at), operands[1].element(at))
+        else {
+            return Element::Poison;
+        };
+        let width = a.width();
+        let (a, b) = (a.resize(2 * width, signed), b.resize(2 * width, signed));
+        let whole = if is_product { a.mul(&b) } else { a.add(&b) };
+        Element::Int(match is_high {
+            true => whole.lshr(width).resize(if is_product { width } else { 1 }, false),
+            false => whole.resize(width, false),
+        })
+    };
+    [false, true].map(|is_high| Datum::build(count, |at| part(is_high, at)))
+}
+
 fn compare_pointers(scalar: &Scalar, operands: &[Datum]) -> Option<Datum> {
     let &[Operand::Input(a), Operand::Input(b)] = &scalar.operands[..] else { return None };
     let (a, b) = match (&operands[usize::from(a)], &operands[usize::from(b)]) {

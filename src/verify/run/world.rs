@@ -9,6 +9,7 @@ use super::access::{dimensions, is_memref};
 use super::action::is_pointer;
 use super::datum::{element_count, is_numeric};
 use super::memory::{Background, Object, Origin};
+use super::trace::Changes;
 use super::{Datum, Effect, Element, Ending, Machine, Pointer, Seed};
 use crate::dialect::scalar::Lane;
 use crate::dialect::symbols;
@@ -47,6 +48,12 @@ impl Machine<'_> {
         let memory = self.memory.give_turn();
         self.trace.effects.push(Effect { name: name.clone(), operands, memory });
         Ok(())
+    }
+
+    /// Shows the world `operands` alone.
+    pub(super) fn output(&mut self, name: &Arc<str>, operands: &[Datum]) {
+        let (name, operands) = (name.clone(), operands.to_vec());
+        self.trace.effects.push(Effect { name, operands, memory: Changes::default() });
     }
 
     /// A value of type `ty`. If it is `fresh` from the world, it may be poison or point to an object
