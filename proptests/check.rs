@@ -124,10 +124,9 @@ fn some_rules(seed: Seed) -> Rules {
     SUBSETS[at].get_or_init(subset).clone()
 }
 
-/// An optimizer with any rules, effort and costs.
+/// An optimizer with any rules and costs, and an effort that needs no solver.
 pub fn any_optimizer(seed: Seed) -> Optimizer {
-    let effort =
-        [Effort::Fast, Effort::Default, Effort::Default, Effort::Max][seed.with(2).below(4)];
+    let effort = [Effort::Fast, Effort::Default, Effort::Default][seed.with(2).below(3)];
     let cost = match seed.with(3).below(3) {
         0 => Model::Latency.boxed(),
         1 => Model::Size.boxed(),
@@ -160,8 +159,14 @@ impl Observer for Progress {
     }
 }
 
-/// Checks that the engine is right, and can emit its result, wherever a budget stops it.
+/// [`right_on_budget`] for a small budget.
 pub fn right_on_any_budget(case: &Case) -> Checked {
+    let (nodes, rounds) = (1 << case.seed.with(1).below(12), 1 + case.seed.with(2).below(6));
+    right_on_budget(case, Budget { nodes, rounds })
+}
+
+/// Checks that the engine is right, and can emit its result, wherever a budget stops it.
+pub fn right_on_budget(case: &Case, budget: Budget) -> Checked {
     let (input, seed) = (case.module(), case.seed);
     let (cx, rules) = (&*input.context, Rules::builtin());
     let linked = Linked::new(&rules, cx).map_err(|error| error.to_string())?;
@@ -173,10 +178,7 @@ pub fn right_on_any_budget(case: &Case) -> Checked {
         symbols: &NoSymbols,
         target: &Target::default(),
         effort: Effort::Default,
-        budget: Some(Budget {
-            nodes: 1 << seed.with(1).below(12),
-            rounds: 1 + seed.with(2).below(6),
-        }),
+        budget: Some(budget),
         built_in: true,
         trace: false,
         stop: &|| false,

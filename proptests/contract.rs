@@ -1,9 +1,13 @@
 //! Each clause of the contract, on programs of each theme and under any settings.
 
-use satura::Optimizer;
+use std::time::Duration;
+
+use satura::egraph::Budget;
+use satura::verify::run::Seed;
+use satura::{Effort, Optimizer};
 
 use crate::check::{self, keeps_contract};
-use crate::generate::{Programs, Theme};
+use crate::generate::{Case, Programs, Theme};
 use crate::holds;
 
 fn refined_by_default(cases: u32, theme: Theme) {
@@ -43,9 +47,52 @@ fn any_rules_effort_and_costs_refine() {
     });
 }
 
+/// The limit only ends the search: what has been found by any time must be right.
+#[test]
+#[ignore = "needs z3"]
+fn the_most_effort_refines() {
+    let optimizer = Optimizer::new().effort(Effort::Max).time_limit(Duration::from_secs(1));
+    holds(20, Programs(None), |case| keeps_contract(&optimizer, case).map(drop));
+}
+
 #[test]
 fn any_budget_refines() {
     holds(100, Programs(None), check::right_on_any_budget);
+}
+
+/// The values that a loop is found to keep must have their classes before anything is emitted.
+#[test]
+fn a_budget_may_end_just_after_a_loop_guess() {
+    let text = "func.func @f(%a: i32, %b: i32, %c: i1) -> (i32, i32) {
+          %r:3 = scf.while (%x = %a, %y = %b, %z = %a) : (i32, i32, i32) -> (i32, i32, i32) {
+            scf.condition(%c) %x, %y, %z : i32, i32, i32
+          } do {
+          ^bb0(%x: i32, %y: i32, %z: i32):
+            scf.yield %x, %z, %z : i32, i32, i32
+          }
+          %unused = memref.alloca() : memref<1xi32>
+          return %r#1, %r#0 : i32, i32
+        }";
+    let case = Case { text: text.into(), seed: Seed(0) };
+    for rounds in 1..=4 {
+        assert_eq!(check::right_on_budget(&case, Budget { nodes: 1000, rounds }), Ok(()));
+    }
+}
+
+#[test]
+fn a_loop_value_may_stay_poison() {
+    let text = "func.func @f(%a: i32, %c: i1) -> (i32, i32) {
+          %poison = ub.poison : i32
+          %r:2 = scf.while (%x = %a, %y = %poison) : (i32, i32) -> (i32, i32) {
+            scf.condition(%c) %x, %y : i32, i32
+          } do {
+          ^bb0(%x: i32, %y: i32):
+            scf.yield %x, %y : i32, i32
+          }
+          return %r#0, %r#1 : i32, i32
+        }";
+    let case = Case { text: text.into(), seed: Seed(0) };
+    assert_eq!(keeps_contract(&Optimizer::new(), &case).map(drop), Ok(()));
 }
 
 #[test]

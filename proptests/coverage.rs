@@ -10,18 +10,23 @@ use satura::verify::run::Seed;
 
 use crate::generate::Programs;
 
-const PROGRAMS: u64 = 400;
+const PROGRAMS: u64 = 500;
 
-/// The names in each `Cause::Engine("...")` under `folder`, so that a new rule cannot be forgotten.
+/// The rules about FIR's boxes, for which `tests/fir` generates programs.
+const ELSEWHERE: [&str; 2] = ["derived-from-definition", "descriptor-to-values"];
+
+/// The names in the `Cause` constants under `folder`, so that a new rule cannot be forgotten.
 fn engine_rules(folder: &Path, names: &mut BTreeMap<String, usize>) {
     for entry in std::fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
         if path.is_dir() {
             engine_rules(&path, names);
-        } else if !path.ends_with("tests.rs") {
+        } else {
             let text = std::fs::read_to_string(path).unwrap();
-            let found =
-                text.split("Cause::Engine(\"").skip(1).filter_map(|rest| rest.split_once('"'));
+            let found = text
+                .split("Cause = Cause::Engine(\"")
+                .skip(1)
+                .filter_map(|rest| rest.split_once('"'));
             names.extend(found.map(|(name, _)| (name.to_owned(), 0)));
         }
     }
@@ -57,7 +62,7 @@ fn every_engine_rule_fires() {
     );
     let matched = patterns.iter().filter(|&&fired| fired).count();
     println!("{counts:#?}\n{matched} of {} rules in PDLL", patterns.len());
-    counts.retain(|_, count| *count == 0);
+    counts.retain(|name, count| *count == 0 && !ELSEWHERE.contains(&name.as_str()));
     assert!(counts.is_empty(), "these never fire: {:?}", counts.keys());
     assert!(4 * matched >= patterns.len(), "only {matched} rules in PDLL fire");
 }

@@ -85,6 +85,22 @@ impl Writer<'_> {
         true
     }
 
+    /// A test of a value that twin arms pass on, each from a choice of constants of its own.
+    pub fn funnel(&mut self, seed: Seed) -> Value {
+        let (ty, as_blocks) = (self.types[0], self.may_branch);
+        let [outer, inner] = [1, 2].map(|at| self.condition(seed.with(at)));
+        let mut arm = |writer: &mut Writer, side: usize| {
+            let mut constant =
+                |writer: &mut Writer, at: usize| Some(vec![writer.int((2 * side + at) as i64, ty)]);
+            let chosen = writer.choose(as_blocks, (inner, &[]), &[ty], &mut constant);
+            writer.call_external("use", &chosen, &[]);
+            Some(chosen)
+        };
+        let joined = self.choose(as_blocks, (outer, &[]), &[ty], &mut arm)[0];
+        self.call_external("show", &[joined], &[]);
+        self.plain_with(And, joined, 2)
+    }
+
     pub fn guarded_division(&mut self, seed: Seed) -> Value {
         let ty = self.integer_type(seed);
         let [a, b] = [1, 2].map(|at| self.variable(seed.with(at), ty));

@@ -54,7 +54,7 @@ impl Writer<'_> {
                 let changed = self.update(seed, value);
                 self.apply(seed, Select, &[is_first, value, changed], ty).unwrap()
             }
-            ..8 => self.update(seed, value),
+            4..8 => self.update(seed, value),
             _ => self.outputs(seed, &[ty])[0],
         }
     }
@@ -77,7 +77,19 @@ impl Writer<'_> {
         }
     }
 
-    pub fn counted_loop(&mut self, step: &Step) {
+    /// Two loops that start alike and are twins, both of whose results are used.
+    pub fn equal_loops(&mut self, step: &Step) {
+        let may_branch = std::mem::take(&mut self.may_branch);
+        let (mut first, used) = (Vec::new(), self.is_used.clone());
+        self.scoped(|writer| first = writer.counted_loop(step));
+        self.is_used[..used.len()].copy_from_slice(&used);
+        let second = self.varied(step.seed, |writer| writer.counted_loop(step));
+        self.may_branch = may_branch;
+        self.offer_all(step.seed.of("first"), &first);
+        self.op("toy.observe", &[first, second].concat(), "", &[]);
+    }
+
+    pub fn counted_loop(&mut self, step: &Step) -> Vec<Value> {
         let (seed, ty) = (step.seed, self.counter_type(step.seed));
         let lower = match seed.of("lower").below(6) {
             0 => self.small(seed.of("lower"), ty),
@@ -127,6 +139,7 @@ impl Writer<'_> {
             })
         };
         self.offer_all(seed, &results);
+        results
     }
 
     /// Whether a loop that counts its trips goes on, and the next count. A few may never end.

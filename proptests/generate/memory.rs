@@ -85,12 +85,27 @@ impl Writer<'_> {
             )
         };
         let place = Place { address, element, is_constant: false };
-        for at in (0..length).filter(|_| seed.chance("initialized", 85)) {
-            let value = self.operand(seed.with(at as u64), Ty::Scalar(element));
+        if seed.chance("initialized", 85) {
+            self.write_elements(seed, place, length);
+        }
+        place
+    }
+
+    /// Overwrites an object of [`Self::element`]s.
+    pub fn fill(&mut self, seed: Seed, address: Value) {
+        self.write_elements(
+            seed,
+            Place { address, element: self.element(), is_constant: false },
+            LENGTH,
+        );
+    }
+
+    fn write_elements(&mut self, seed: Seed, place: Place, length: usize) {
+        for at in 0..length {
+            let value = self.operand(seed.with(at as u64), Ty::Scalar(place.element));
             let operands = self.locate(place, None, at as i64);
             self.write_store(value, &operands);
         }
-        place
     }
 
     pub fn allocate(&mut self, seed: Seed) {
@@ -115,8 +130,10 @@ impl Writer<'_> {
             return vec![place.address];
         }
         let raw = if index.is_some() { i32::MIN.into() } else { constant };
-        let properties =
-            format!("<{{elem_type = {}, rawConstantIndices = array<i32: {raw}>}}>", place.element);
+        let properties = format!(
+            "<{{elem_type = {}, noWrapFlags = 0 : i32, rawConstantIndices = array<i32: {raw}>}}>",
+            place.element
+        );
         let operands = [&[place.address], index.as_slice()].concat();
         vec![self.value("llvm.getelementptr", &operands, &properties, Ty::Pointer)]
     }

@@ -10,6 +10,7 @@ mod graph;
 mod loops;
 mod memory;
 mod module;
+mod patterns;
 mod plan;
 mod scalars;
 mod shrink;

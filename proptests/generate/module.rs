@@ -115,7 +115,7 @@ impl Writer<'_> {
             let is_last = at + 1 == plan.functions.len();
             let is_public = is_last || step.seed.chance("public", 20);
             let body = if at < first { &[] } else { &step.parts[0][..] };
-            let has_memory = plan.theme == Theme::Memory || step.seed.chance("takes memory", 30);
+            let has_memory = plan.theme == Theme::Memory || step.seed.chance("takes memory", 45);
             let shape = (is_public, has_memory);
             let callee = self.function(step.seed, "f", shape, body);
             self.callees.push(callee.clone());
@@ -220,9 +220,13 @@ impl Writer<'_> {
         }
         self.steps(body);
         let unused: Vec<Value> =
-            self.unused().filter(|it| !arguments.contains(it)).skip(1).take(6).collect();
-        if is_public && !unused.is_empty() && seed.chance("observed", 75) {
+            self.unused().filter(|it| !arguments.contains(it)).skip(1).take(20).collect();
+        if is_public && !unused.is_empty() && seed.chance("observed", 85) {
             self.op("toy.observe", &unused, "", &[]);
+        }
+        if has_memory && !is_public && seed.chance("reads last", 60) {
+            let loaded = self.load(seed).and_then(|value| self.cast(seed, value, self.types[0]));
+            loaded.into_iter().for_each(|value| self.offer(seed, value));
         }
         if !is_public && seed.chance("constant result", 20) {
             let constant = self.any_constant(seed, self.types[0]);
@@ -277,6 +281,13 @@ impl Writer<'_> {
         let arguments: Vec<Value> = (0..).zip(&callee.parameters).map(argument).collect();
         let results = self.write_call(&callee, &arguments);
         self.offer_all(seed, &results);
+        // The second call may take the first's results only if the callee reads nothing.
+        let address = arguments.iter().find(|value| value.ty == self.address_type());
+        if let Some(&address) = address.filter(|_| seed.chance("again", 50)) {
+            self.fill(seed, address);
+            let results = self.write_call(&callee, &arguments);
+            self.offer_all(seed.of("again"), &results);
+        }
     }
 
     /// Calls an external function, which is declared for these types.

@@ -26,6 +26,12 @@ pub enum Kind {
     /// Several operators of one kind over a few values, which is what normal forms are for.
     Chain,
     Condition,
+    /// One operator on the same operands, with all its flags and with none.
+    FlagTwins,
+    /// An operator on constants.
+    Folded,
+    /// Twin arms that start from values of which different things are known.
+    Funnel,
     /// A division that nothing guards.
     Division,
     /// A division that is guarded by a test of its divisor.
@@ -46,6 +52,7 @@ pub enum Kind {
     If,
     Switch,
     For,
+    EqualLoops,
     While,
     /// A block for each part, with any edges between them.
     Graph,
@@ -54,11 +61,14 @@ pub enum Kind {
 }
 
 /// How often each theme has a kind, whether that is pure, and how many parts it has at most.
-const KINDS: [(Kind, [usize; 5], bool, usize); 22] = [
+const KINDS: [(Kind, [usize; 5], bool, usize); 26] = [
     (Kind::Operator, [20, 16, 14, 8, 12], true, 0),
     (Kind::Pattern, [30, 6, 5, 2, 4], true, 0),
     (Kind::Chain, [16, 4, 4, 1, 2], true, 0),
     (Kind::Condition, [8, 8, 3, 1, 2], true, 0),
+    (Kind::FlagTwins, [5, 2, 1, 1, 1], true, 0),
+    (Kind::Folded, [6, 1, 0, 0, 1], true, 0),
+    (Kind::Funnel, [0, 2, 0, 0, 0], false, 0),
     (Kind::Division, [3, 3, 3, 1, 2], true, 0),
     (Kind::GuardedDivision, [1, 3, 3, 1, 2], true, 0),
     (Kind::External, [4, 8, 4, 4, 3], false, 0),
@@ -74,6 +84,7 @@ const KINDS: [(Kind, [usize; 5], bool, usize); 22] = [
     (Kind::If, [2, 16, 6, 8, 4], true, 2),
     (Kind::Switch, [0, 4, 1, 1, 1], true, 3),
     (Kind::For, [1, 1, 12, 4, 2], true, 1),
+    (Kind::EqualLoops, [0, 0, 4, 0, 0], false, 1),
     (Kind::While, [0, 1, 6, 2, 1], true, 2),
     (Kind::Graph, [0, 8, 6, 4, 1], true, 5),
     (Kind::UnknownRegion, [0, 1, 1, 1, 1], false, 1),
@@ -130,7 +141,8 @@ fn steps(seed: Seed, theme: Theme, length: usize, depth: usize, is_pure: bool) -
         let passes = |row: &&_| roll.checked_sub(weight(row)).map(|rest| roll = rest).is_none();
         let &(kind, _, _, most) = KINDS.iter().find(passes).unwrap();
         let count = if kind == Kind::Graph { 2 + seed.with(2).below(most - 1) } else { most };
-        let is_pure = is_pure || theme != Theme::Memory && seed.with(3).below(3) == 0;
+        let pure_thirds = if kind == Kind::EqualLoops { 2 } else { 1 };
+        let is_pure = is_pure || theme != Theme::Memory && seed.with(3).below(3) < pure_thirds;
         let part = |at: usize| {
             let seed = seed.with(4).with(at as u64);
             let length = seed.below(4) + usize::from(count == 1);

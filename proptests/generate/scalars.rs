@@ -1,10 +1,8 @@
 //! Writes constants and scalar operators, in any of the dialects that spell them.
 
-use satura::Rules;
 use satura::dialect::scalar::Operator::{self, *};
 use satura::dialect::scalar::{self, Bits, Constant, Family, Flags, Format, Lane, Operand};
 use satura::ir::{Attr, Type};
-use satura::pdl::equation::{Equation, TermKind};
 use satura::verify::run::Seed;
 
 use super::writer::{BOOL, Choose, Item, Ty, Value, Writer};
@@ -166,7 +164,7 @@ impl Writer<'_> {
         self.plain(operator, a, b)
     }
 
-    fn any_flags(&self, seed: Seed, operator: Operator, ty: Ty) -> Flags {
+    pub fn any_flags(&self, seed: Seed, operator: Operator, ty: Ty) -> Flags {
         let seed = match self.variation {
             Some(it) if it.seed.with(seed.0).chance("other flags", 50) => it.seed.with(seed.0),
             _ => seed,
@@ -260,6 +258,11 @@ impl Writer<'_> {
         let ty = self.any_type(seed);
         let first = self.variable(seed.of("first"), ty);
         let result = match seed.of("class").below(10) {
+            0 if self.is_llvm() => {
+                let frozen = self.value("llvm.freeze", &[first], "", ty);
+                let same = self.disguise(seed, frozen);
+                Some(self.value("llvm.freeze", &[seed.one_of("frozen", &[first, same])], "", ty))
+            }
             0..5 => Some(self.update(seed, first)),
             5 => self.cast(seed, first, ty.with_lane(self.any_type(seed.of("to")).lane())),
             6 | 7 => {
@@ -384,80 +387,22 @@ impl Writer<'_> {
         self.binary(seed, self.any_division(seed), dividend)
     }
 
-    /// What a built-in rule matches, with any constants, if it has some typing here.
-    pub fn pattern(&mut self, seed: Seed) -> Option<Value> {
-        let rules = Rules::builtin();
-        (0..4).find_map(|attempt| {
-            let seed = seed.with(attempt);
-            let equation = rules.all()[seed.below(rules.all().len())].equation()?;
-            let lanes = (0..8).find_map(|attempt| self.typing(seed.with(attempt), equation))?;
-            let shape = self.any_type(seed);
-            let types: Vec<Ty> = lanes.into_iter().map(|lane| shape.with_lane(lane)).collect();
-            self.term(seed, equation, equation.root, &types, &mut vec![None; equation.terms.len()])
-        })
+    pub fn flag_twins(&mut self, seed: Seed) -> Option<Value> {
+        let ty = self.integer_type(seed);
+        let operator = seed.one_of("operator", &[Add, Sub, Mul, Shl, Or, ShrU]);
+        let operands = [self.variable(seed.with(1), ty), self.operand(seed.with(2), ty)];
+        let mut flags = [operator.possible_flags(), Flags::empty()];
+        flags.rotate_left(seed.below(2));
+        let first = self.flagged(seed, (operator, flags[0]), &operands, ty)?;
+        self.offer(seed.of("first"), first);
+        self.flagged(seed, (operator, flags[1]), &operands, ty)
     }
 
-    fn typing(&self, seed: Seed, equation: &Equation) -> Option<Vec<Lane>> {
-        let lane = |(at, bound): (u64, &satura::pdl::equation::TypeBound)| {
-            let lanes = self.types.iter().map(|ty| ty.lane()).filter(|&lane| bound.admits(lane));
-            let lanes: Vec<Lane> = lanes.collect();
-            (!lanes.is_empty())
-                .then(|| seed.with(at).one_of("lane", &[&lanes[..1], &lanes].concat()))
-        };
-        let lanes: Vec<Lane> = (0..).zip(&equation.types).map(lane).collect::<Option<_>>()?;
-        let fits = equation.terms.iter().filter(|term| term.matched).all(|term| match &term.kind {
-            TermKind::Apply { operator, operands, .. } => {
-                operator.accepts(lanes[equation.terms[operands[0]].ty], lanes[term.ty])
-            }
-            _ => true,
-        });
-        fits.then_some(lanes)
-    }
-
-    fn term(
-        &mut self,
-        seed: Seed,
-        equation: &Equation,
-        id: usize,
-        types: &[Ty],
-        written: &mut [Option<Value>],
-    ) -> Option<Value> {
-        if written[id].is_some() {
-            return written[id];
-        }
-        let (term, own) = (&equation.terms[id], seed.with(id as u64));
-        let ty = types[term.ty];
-        let width = ty.lane().width()?;
-        let mut bits = |bits| self.constant(&Constant::Bits(bits), ty);
-        let value = match &term.kind {
-            TermKind::SignedMin => bits(Bits::min_signed(width)),
-            TermKind::SignedMax => bits(Bits::max_signed(width)),
-            TermKind::Float(number) => {
-                bits(scalar::float_from_f64(Format::of_lane(ty.lane())?, *number))
-            }
-            TermKind::Int(number) => self.int(*number as i64, ty),
-            TermKind::Apply { operator, operands, flags } if !term.constant => {
-                let operands =
-                    operands.iter().map(|&it| self.term(seed, equation, it, types, written));
-                let operands: Vec<Value> = operands.collect::<Option<_>>()?;
-                // A near miss shows that the rule does test its flags.
-                let tested = if self.nearly(own).chance("tested flags", 80) {
-                    *flags
-                } else {
-                    Flags::empty()
-                };
-                let flags = tested | self.any_flags(own, *operator, ty);
-                let value = self.flagged(own, (*operator, flags), &operands, ty)?;
-                if own.chance("shared", 25) {
-                    self.offer(own, value);
-                }
-                value
-            }
-            TermKind::Variable => self.variable(own, ty),
-            _ if own.chance("small", 40) => self.int(own.below(width.min(9) as usize) as i64, ty),
-            _ => self.any_constant(own, ty),
-        };
-        written[id] = Some(value);
-        Some(value)
+    pub fn folded(&mut self, seed: Seed) -> Option<Value> {
+        let is_index = self.family == Family::Arith && seed.chance("index", 60);
+        let ty = if is_index { Ty::Scalar(Lane::Index) } else { self.integer_type(seed) };
+        let [a, b] = [1, 2].map(|at| self.any_constant(seed.with(at), ty));
+        let operator = seed.one_of("operator", &[LtS, LeU, Eq, MinS, MaxU, Mul]);
+        self.apply(seed, operator, &[a, b], if operator.is_comparison() { BOOL } else { ty })
     }
 }

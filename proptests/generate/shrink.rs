@@ -101,6 +101,10 @@ fn edit_text(text: &str, edit: usize) -> Option<Option<String>> {
     let mut lines: Vec<&str> = text.lines().collect();
     let at = lines.len().checked_sub(edit / LINE_EDITS + 1)?;
     let line = lines.remove(at);
+    // The verifier would take an unknown op before it for the terminator.
+    if line.contains(".return") {
+        return Some(None);
+    }
     let named: Vec<&str> = values(line).collect();
     let (result, operands) = match named.split_first() {
         Some((result, operands)) if line.starts_with('%') => (Some(*result), operands),

@@ -161,6 +161,9 @@ impl Writer<'_> {
                 Kind::Pattern => self.pattern(seed),
                 Kind::Chain => Some(self.chain(seed)),
                 Kind::Condition => Some(self.condition(seed)),
+                Kind::FlagTwins => self.flag_twins(seed),
+                Kind::Folded => self.folded(seed),
+                Kind::Funnel => Some(self.funnel(seed)),
                 Kind::Division => Some(self.division(seed)),
                 Kind::GuardedDivision => Some(self.guarded_division(seed)),
                 Kind::Load => self.load(seed),
@@ -187,7 +190,10 @@ impl Writer<'_> {
             Kind::Call => self.call(seed),
             Kind::Twins => self.twins(seed, &step.parts[0]),
             Kind::If | Kind::Switch => self.choice(step),
-            Kind::For => self.counted_loop(step),
+            Kind::For => {
+                self.counted_loop(step);
+            }
+            Kind::EqualLoops => self.equal_loops(step),
             Kind::While => self.while_loop(step),
             Kind::Graph => self.graph(step),
             kind => unreachable!("{kind:?} is no statement"),
