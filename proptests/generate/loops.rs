@@ -54,7 +54,7 @@ impl Writer<'_> {
                 let changed = self.update(seed, value);
                 self.apply(seed, Select, &[is_first, value, changed], ty).unwrap()
             }
-            4..8 => self.update(seed, value),
+            5..8 => self.update(seed, value),
             _ => self.outputs(seed, &[ty])[0],
         }
     }

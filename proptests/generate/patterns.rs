@@ -11,9 +11,11 @@ impl Writer<'_> {
     /// What a built-in rule matches, with any constants, if it has some typing here.
     pub fn pattern(&mut self, seed: Seed) -> Option<Value> {
         let rules = Rules::builtin();
-        (0..4).find_map(|attempt| {
+        let skipped = if seed.chance("one way", 40) { 12 } else { 0 };
+        (0..skipped + 4).find_map(|attempt| {
             let seed = seed.with(attempt);
             let equation = rules.all()[seed.below(rules.all().len())].equation()?;
+            (equation.one_way || attempt >= skipped).then_some(())?;
             let lanes = (0..8).find_map(|attempt| self.typing(seed.with(attempt), equation))?;
             let shape = self.any_type(seed);
             let types: Vec<Ty> = lanes.into_iter().map(|lane| shape.with_lane(lane)).collect();
@@ -85,6 +87,16 @@ impl Writer<'_> {
                 if own.chance("shared", 25) {
                     self.offer(own, value);
                 }
+                value
+            }
+            // Poison is what tells the sides of a one-way rule apart.
+            TermKind::Variable if equation.one_way && own.chance("poison", 20) => {
+                self.constant(&Constant::Poison, ty)
+            }
+            TermKind::Variable if own.chance("computed", 40) => {
+                let source = self.variable(own, ty);
+                let value = self.update(own, source);
+                self.offer(own, value);
                 value
             }
             TermKind::Variable => self.variable(own, ty),
