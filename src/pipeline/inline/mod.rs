@@ -15,7 +15,7 @@ use crate::dialect::symbols::inlining::{self, Demands};
 use crate::dialect::symbols::role_of;
 use crate::dialect::{Offset, Role, Target};
 use crate::ir::symbols::{SymbolUse, SymbolUses};
-use crate::ir::{Body, BodyId, Context, Location, Module, Op, Table, Value};
+use crate::ir::{Body, BodyId, Location, Module, Table, Value};
 
 /// A function takes in no more once it has this many ops, so that back ends and threads cope.
 const MOST_OPS: usize = 5000;
