@@ -191,3 +191,17 @@ func.func @a_scalar_assignment_is_a_store(%arg0: !fir.ref<i32>, %arg1: i32) -> i
   %1 = "fir.load"(%0#1) : (!fir.ref<i32>) -> i32
   return %1 : i32
 }
+
+// Flang puts the caller's memory in the place of `%first`, and leaves `%slot` behind.
+// CHECK-LABEL: @an_entry_shares_its_result
+// CHECK: [[FIRST:%[a-z0-9]+]] = "fir.declare"
+// CHECK-NEXT: "fir.store"({{.*}}, [[FIRST]])
+func.func @an_entry_shares_its_result(%null: !fir.box<!fir.heap<f32>>) -> !fir.box<!fir.heap<f32>> {
+  %slot = "fir.alloca"() <{in_type = !fir.box<!fir.heap<f32>>, operandSegmentSizes = array<i32: 0, 0>}> : () -> !fir.ref<!fir.box<!fir.heap<f32>>>
+  "fir.store"(%null, %slot) : (!fir.box<!fir.heap<f32>>, !fir.ref<!fir.box<!fir.heap<f32>>>) -> ()
+  %first = "fir.declare"(%slot) <{operandSegmentSizes = array<i32: 1, 0, 0, 0, 0>, uniq_name = "_QFEf"}> : (!fir.ref<!fir.box<!fir.heap<f32>>>) -> !fir.ref<!fir.box<!fir.heap<f32>>>
+  "fir.store"(%null, %first) : (!fir.box<!fir.heap<f32>>, !fir.ref<!fir.box<!fir.heap<f32>>>) -> ()
+  %second = "fir.declare"(%first) <{operandSegmentSizes = array<i32: 1, 0, 0, 0, 0>, uniq_name = "_QFEe"}> : (!fir.ref<!fir.box<!fir.heap<f32>>>) -> !fir.ref<!fir.box<!fir.heap<f32>>>
+  %result = "fir.load"(%second) : (!fir.ref<!fir.box<!fir.heap<f32>>>) -> !fir.box<!fir.heap<f32>>
+  return %result : !fir.box<!fir.heap<f32>>
+}

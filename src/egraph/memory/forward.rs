@@ -100,6 +100,15 @@ impl RegionGraph<'_> {
         place: &Place,
         operand: usize,
     ) -> bool {
+        // A later stage may move a result to the caller's memory under only some of its names.
+        let is_moved = |&ty: &Type| {
+            matches!(dialect::stored(self.cx(), ty), Stored::Descriptor | Stored::Aggregate)
+        };
+        if matches!(place.object, Object::Allocated(_))
+            && self.returned_types().iter().any(is_moved)
+        {
+            return false;
+        }
         let stored = self.skeleton.instrs[store].operands[operand];
         let class = self.class(stored);
         // With flags, an equal class could be poison where the stored value is not.

@@ -64,6 +64,11 @@ impl<'a> RegionGraph<'a> {
         self.derived.returned = results.iter().map(|&val| skeleton.vals[val].ty).collect();
     }
 
+    /// The types of the region's results.
+    pub(in crate::egraph) fn returned_types(&self) -> &[Type] {
+        &self.derived.returned
+    }
+
     /// Visits the ops of a block, and lists those that rules add on the way.
     pub(super) fn visit_all(&mut self, block: Blk) {
         self.derived.current = 0;
@@ -288,7 +293,7 @@ impl<'a> Editor<'a> for Site<'_, 'a> {
     }
 
     fn is_returned(&self, ty: Type) -> bool {
-        self.graph.derived.returned.contains(&ty)
+        self.graph.returned_types().contains(&ty)
     }
 
     fn constant(&mut self, ty: Type, word: u64) -> Term {
