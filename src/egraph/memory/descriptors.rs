@@ -61,7 +61,11 @@ impl RegionGraph<'_> {
         let mut search = Search::new(place, ty, block);
         let mut found = self.find(&mut search, instr, true);
         // Paths may disagree only because some of them pass a load that had to stay.
-        if let Some(Found::Joins(_)) = found {
+        let is_kept_load = |content: &Content| match *content {
+            Content::Value(val) => self.known_class(val).is_some_and(|class| self.is_loaded(class)),
+            _ => false,
+        };
+        if matches!(found, Some(Found::Joins(_))) && search.at_exit.values().any(is_kept_load) {
             let mut further = Search::new(place, ty, block);
             further.takes_loads = false;
             if let Some(stored) = self.find(&mut further, instr, true) {
@@ -172,12 +176,13 @@ impl RegionGraph<'_> {
                 }
             }
         }
-        let is_loaded = |&value: &Term| {
-            let source =
-                self.leaf_value(self.class_of_term(value)).map(|v| self.skeleton.vals[v].source);
-            matches!(source, Some(Source::Result(op)) if matches!(self.shape(op).role, Role::Load(_)))
-        };
+        let is_loaded = |&value: &Term| self.is_loaded(self.class_of_term(value));
         (is_private || !stored.iter().any(is_loaded)).then_some(stored)
+    }
+
+    fn is_loaded(&self, class: Id) -> bool {
+        let source = self.leaf_value(class).map(|val| self.skeleton.vals[val].source);
+        matches!(source, Some(Source::Result(op)) if matches!(self.shape(op).role, Role::Load(_)))
     }
 
     /// Records why each load of a descriptor that is left had to stay.
