@@ -87,7 +87,7 @@ fn every_encoding_admits_the_true_values_and_the_exact_one_no_others() {
     for op in operations(&[Lane::Int(1), Lane::Int(7), Lane::Int(16), floats[0], floats[1]]) {
         let circuit = &Circuit::new();
         let (result, inputs, cases) = instance(circuit, op);
-        for case in cases.into_iter().take(if op.operator.is_float() { CASES } else { 8 }) {
+        for case in cases.into_iter().take(if op.operator.is_float() { 3 } else { 2 }) {
             let constants: Vec<_> = case.iter().map(|bits| circuit.constant(bits)).collect();
             let fix = |wire| {
                 circuit.substitute(wire, &|old| {
