@@ -109,6 +109,27 @@ fn a_private_variable_shows_in_later_calls() {
 }
 
 #[test]
+fn a_function_runs_only_at_the_width_of_its_module() {
+    let nested = |body: &str| {
+        let inner = format!("func.func @low() -> i1 {{\n{body}\nreturn %r : i1\n}}");
+        let layout = "dlti.dl_spec = #dlti.dl_spec<index = 64 : i64>";
+        Module::parse(&format!(
+            "{DECLARATIONS}\nmodule @wide attributes {{{layout}}} {{ {inner} }}"
+        ))
+        .unwrap()
+    };
+    let first = nested(
+        "%large = index.constant 4294967296
+         %zero = index.constant 0
+         %r = index.cmp eq(%large, %zero)",
+    );
+    let findings = Checker::new().solver(None).check(&first, &nested("%r = arith.constant false"));
+    assert!(
+        findings.unwrap().iter().all(|finding| matches!(finding.verdict, Verdict::Tested { .. }))
+    );
+}
+
+#[test]
 fn a_guess_refutes_nothing() {
     let splat = "%v = \"vector.broadcast\"(%a) : (i8) -> vector<2xi8>
                  %r = \"vector.extract\"(%v) <{static_position = array<i64: 0>}> : (vector<2xi8>) -> i8";

@@ -9,7 +9,7 @@ use satura::verify::run::Seed;
 
 use super::memory::{BYTES, LENGTH};
 use super::plan::{Plan, Step, Theme};
-use super::writer::{BOOL, Callee, Choose, Ty, Value, Writer, list, types_of};
+use super::writer::{BOOL, Callee, Choose, Item, Ty, Value, Writer, list, types_of};
 
 const DATA_LAYOUT: &str = "dlti.dl_spec = #dlti.dl_spec<!llvm.ptr = dense<64> : vector<4xi64>, \
     i16 = dense<16> : vector<2xi64>, i32 = dense<32> : vector<2xi64>, i64 = dense<64> : vector<2xi64>>";
@@ -219,10 +219,17 @@ impl Writer<'_> {
             self.recurse(seed, &callee, &arguments);
         }
         self.steps(body);
-        let unused: Vec<Value> =
+        let mut observed: Vec<Value> =
             self.unused().filter(|it| !arguments.contains(it)).skip(1).take(20).collect();
-        if is_public && !unused.is_empty() && seed.chance("observed", 85) {
-            self.op("toy.observe", &unused, "", &[]);
+        // A value that is used may be changed by what is found for its users.
+        observed.extend(self.scope.iter().filter_map(|&(id, item)| match item {
+            Item::Number(value) if id.chance("watched", 30) && !arguments.contains(&value) => {
+                Some(value)
+            }
+            _ => None,
+        }));
+        if is_public && !observed.is_empty() && seed.chance("observed", 85) {
+            self.op("toy.observe", &observed, "", &[]);
         }
         if has_memory && !is_public && seed.chance("reads last", 60) {
             let loaded = self.load(seed).and_then(|value| self.cast(seed, value, self.types[0]));

@@ -1,6 +1,7 @@
-//! Writes the terms of the built-in rules.
+//! Writes the terms that rules match.
 
 use satura::Rules;
+use satura::dialect::scalar::Operator::{And, LtU, MaxS, MinS, Or, Select};
 use satura::dialect::scalar::{self, Bits, Constant, Flags, Format, Lane};
 use satura::pdl::equation::{Equation, TermKind, TypeBound};
 use satura::verify::run::Seed;
@@ -28,6 +29,21 @@ impl Writer<'_> {
             }
             Some(root)
         })
+    }
+
+    pub fn absorbed(&mut self, seed: Seed) -> Option<Value> {
+        let ty = self.integer_type(seed);
+        let source = self.variable(seed, ty);
+        let value = self.update(seed, source);
+        self.offer(seed.of("value"), value);
+        let operators = seed.one_of("operators", &[[And, Or], [MaxS, MinS], [LtU, Select]]);
+        let other = match seed.chance("poison", 50) {
+            true => self.constant(&Constant::Poison, ty),
+            false => self.variable(seed.of("other"), ty),
+        };
+        let inner = self.plain(operators[0], value, other);
+        let operands = [inner, value, value];
+        self.apply(seed, operators[1], &operands[..operators[1].arity()], ty)
     }
 
     fn typing(&self, seed: Seed, equation: &Equation) -> Option<Vec<Lane>> {

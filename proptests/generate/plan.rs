@@ -30,6 +30,8 @@ pub enum Kind {
     FlagTwins,
     /// An operator on constants.
     Folded,
+    /// A value, and a term that equals it unless another value is poison.
+    Absorbed,
     /// Twin arms that start from values of which different things are known.
     Funnel,
     /// A division that nothing guards.
@@ -61,13 +63,14 @@ pub enum Kind {
 }
 
 /// How often each theme has a kind, whether that is pure, and how many parts it has at most.
-const KINDS: [(Kind, [usize; 5], bool, usize); 26] = [
+const KINDS: [(Kind, [usize; 5], bool, usize); 27] = [
     (Kind::Operator, [20, 16, 14, 8, 12], true, 0),
     (Kind::Pattern, [30, 6, 5, 2, 4], true, 0),
     (Kind::Chain, [16, 4, 4, 1, 2], true, 0),
     (Kind::Condition, [8, 8, 3, 1, 2], true, 0),
     (Kind::FlagTwins, [5, 2, 1, 1, 1], true, 0),
     (Kind::Folded, [6, 1, 0, 0, 1], true, 0),
+    (Kind::Absorbed, [6, 1, 0, 0, 0], true, 0),
     (Kind::Funnel, [0, 2, 0, 0, 0], false, 0),
     (Kind::Division, [3, 3, 3, 1, 2], true, 0),
     (Kind::GuardedDivision, [1, 3, 3, 1, 2], true, 0),

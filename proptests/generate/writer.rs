@@ -163,6 +163,7 @@ impl Writer<'_> {
                 Kind::Condition => Some(self.condition(seed)),
                 Kind::FlagTwins => self.flag_twins(seed),
                 Kind::Folded => self.folded(seed),
+                Kind::Absorbed => self.absorbed(seed),
                 Kind::Funnel => Some(self.funnel(seed)),
                 Kind::Division => Some(self.division(seed)),
                 Kind::GuardedDivision => Some(self.guarded_division(seed)),

@@ -33,12 +33,14 @@ pub(super) enum Outcome {
 impl Runs<'_> {
     /// Compares a function in `count` worlds.
     pub fn test(&self, function: Pair, seed: Seed, count: usize) -> Verdict {
-        let fixed_width = self.programs[0].target_of(function[0]).index_bits;
+        let width_of = |pair: Pair| self.programs[0].target_of(pair[0]).index_bits;
         let (mut agreed, mut cut_short) = (0, Vec::new());
         for run in 0..count {
             let seed = seed.with(run as u64);
-            let index_bits = fixed_width.unwrap_or(if run % 4 == 3 { 32 } else { 64 });
+            let index_bits = width_of(function).unwrap_or(if run % 4 == 3 { 32 } else { 64 });
             let prelude = self.preludes.get(seed.with(1).below(2 * self.preludes.len() + 1));
+            let prelude =
+                prelude.filter(|&&pair| width_of(pair).is_none_or(|bits| bits == index_bits));
             match self.run(prelude.copied(), function, None, seed, index_bits) {
                 Outcome::Agrees => agreed += 1,
                 Outcome::CutShort(reason) => cut_short.push(reason),
