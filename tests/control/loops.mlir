@@ -113,3 +113,21 @@ func.func @counter_wraps(%n: i32) {
 ^done:
   return
 }
+
+// The carried value starts at zero, and a trip that starts with zero ends with zero.
+// CHECK-LABEL: @always_zero
+// CHECK-NOT: scf.for
+// CHECK: return %arg1
+func.func @always_zero(%n: i64, %a: i64) -> i64 {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%z = %c0) -> (i64) : i64 {
+    %sum = arith.addi %z, %i : i64
+    %scaled = arith.muli %a, %sum : i64
+    %base = arith.muli %i, %a : i64
+    %rest = arith.subi %scaled, %base : i64
+    scf.yield %rest : i64
+  }
+  %out = arith.xori %a, %r : i64
+  return %out : i64
+}

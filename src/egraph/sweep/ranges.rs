@@ -30,6 +30,8 @@ impl RegionGraph<'_> {
             for port in 0..data.args.len() - data.fixed {
                 if let Some((leaf, facts)) = self.induce(header, port, [entry, back]) {
                     self.terms.learn(leaf, &facts);
+                    // An argument that turned out constant has users behind the sweep.
+                    self.needs_sweep |= self.terms.resolve(leaf) != self.terms.find(leaf);
                 }
             }
         }
