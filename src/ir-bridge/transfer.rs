@@ -39,7 +39,7 @@ impl<'t, 'j> Transfer<'t, 'j> {
         Self {
             job,
             old,
-            new: Body::default(),
+            new: Body::with_room_for(old),
             values: Table::filled(old.value_count(), Value(0)),
             blocks: Table::filled(old.block_count(), BlockId(0)),
             maps: Maps::new(old),

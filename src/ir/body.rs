@@ -155,6 +155,16 @@ pub struct Body {
 }
 
 impl Body {
+    /// An empty body that can grow to the size of `other` without moving.
+    pub(crate) fn with_room_for(other: &Body) -> Self {
+        Self {
+            ops: Table::with_capacity(other.ops.len()),
+            blocks: Table::with_capacity(other.blocks.len()),
+            values: Table::with_capacity(other.values.len()),
+            ..Self::default()
+        }
+    }
+
     /// Adds an empty region that belongs to no op yet.
     pub fn add_region(&mut self) -> RegionId {
         self.regions.push(Region::default())
