@@ -38,6 +38,12 @@ impl Reading {
             _ = rayon::ThreadPoolBuilder::new().num_threads(threads.get()).build_global();
         }
         let (name, bytes) = read(path)?;
+        // Huge pages save a fifth of the time on a large file. On a smaller one, clearing them
+        // costs more than that.
+        #[cfg(target_os = "linux")]
+        if bytes.len() < 4 << 20 {
+            _ = rustix::thread::disable_transparent_huge_pages(true);
+        }
         let host_tool = self.host_tool.clone().unwrap_or_default();
         Document::read(&name, bytes, &ReadOptions { dialects, host_tool, split })
     }
