@@ -1,5 +1,8 @@
 //! What the rules cost: to load, for each node, and as their number grows.
 
+#[path = "common/numbers.rs"]
+mod numbers;
+
 use std::fmt::Write;
 use std::hint::black_box;
 
@@ -12,16 +15,7 @@ use satura::egraph::terms::{NoRules, Node, Rewriter, Setting, Terms};
 use satura::ir::{Context, Dialects};
 use satura::pdl::Rules;
 
-/// A seeded stream of numbers below a bound.
-struct Numbers(u64);
-
-impl Numbers {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 =
-            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % bound
-    }
-}
+use numbers::Numbers;
 
 fn load(c: &mut Criterion) {
     c.bench_function("load/built-in", |b| b.iter(|| Rules::builder().builtin().build()));

@@ -1,5 +1,7 @@
 //! The terms and the rules that every engine is given.
 
+use crate::numbers::Numbers;
+
 /// The binary operators, as s-expressions and satura's vocabulary both name them.
 pub const OPERATORS: [&str; 7] = ["Add", "Sub", "Mul", "And", "Or", "Xor", "Shl"];
 
@@ -80,17 +82,6 @@ fn shrinking_rules() -> Vec<Rule> {
         }
     }
     rules.iter().map(|rule| parse(rule)).collect()
-}
-
-/// A seeded stream of numbers below a bound.
-struct Numbers(u64);
-
-impl Numbers {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 =
-            self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % bound
-    }
 }
 
 fn push(terms: &mut Vec<Term>, term: Term) -> usize {

@@ -5,6 +5,8 @@
 
 mod engines;
 mod loads;
+#[path = "../../common/numbers.rs"]
+mod numbers;
 
 use std::process::ExitCode;
 
