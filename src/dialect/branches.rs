@@ -1,6 +1,8 @@
-//! Keeps the attributes of branches and constructs in step with their edited operands.
+//! What branches and constructs may pass, and how their attributes follow their edited operands.
 
-use crate::ir::{Attr, AttrKind, Context, Op};
+use super::scalar::Family;
+use crate::ir::facts::Arity;
+use crate::ir::{Attr, AttrKind, Context, Op, OpName, Type, TypeKind};
 
 /// The properties that belong to a loop, and so to whichever branch closes it.
 const ANNOTATIONS: [&str; 1] = ["loop_annotation"];
@@ -50,4 +52,22 @@ pub fn with_edge_sizes(cx: &Context, op: &mut Op, sizes: &[i64]) {
         list.truncate(list.len().saturating_sub(last_segments.len()));
         list.extend(&last_segments);
     });
+}
+
+/// Whether the terminator `branch` may pass a value of this type to a successor.
+pub fn may_pass(cx: &Context, branch: OpName, ty: Type) -> bool {
+    let name = cx.name(branch);
+    match (Family::of_op(name), cx.ty(ty)) {
+        (Some(family @ (Family::Llvm | Family::Spirv)), TypeKind::Dialect(text)) => {
+            text.trim_start_matches('!').split('.').next() == Some(family.name())
+        }
+        (Some(family @ (Family::Llvm | Family::Spirv)), _) => family.has_number_type(cx, ty),
+        _ => {
+            let mut lists = cx.facts(branch).operands.iter().filter(|it| it.arity != Arity::One);
+            lists.all(|list| {
+                list.classes.admits(cx, ty)
+                    && list.fixed_type.as_ref().is_none_or(|only| **only == cx.show_type(ty))
+            })
+        }
+    }
 }

@@ -3,11 +3,15 @@
 //! The engine asks through this module and names no dialect. A new dialect implements [`Meaning`].
 
 pub(crate) mod address;
+mod attributes;
 mod branches;
 mod editor;
 mod fir;
+mod floats;
+pub(crate) mod limits;
 pub mod linalg;
 pub mod llvm;
+mod permissions;
 pub(crate) mod promises;
 mod roles;
 pub mod scalar;
@@ -16,15 +20,19 @@ mod standard;
 pub(crate) mod symbols;
 mod target;
 
+pub(crate) use attributes::{alias_tags, are_understood};
+pub(crate) use branches::may_pass;
 pub use branches::{annotations, with_annotations, with_edge_sizes};
 pub use editor::{Definition, Editor, Known, Simplified, Term, TermList};
+pub(crate) use floats::FloatEnvironment;
+pub use permissions::{Permissions, permissions};
 pub use roles::{
     Access, Branch, Construct, Footprint, Loan, Offset, Role, Selector, Stored, Trips,
 };
 pub(crate) use spirv::access_whole_variables;
 pub use target::Target;
 
-use crate::ir::{Attr, Context, OpName, Type, TypeKind};
+use crate::ir::{Attr, Context, Effects, OpName, Type, TypeKind};
 
 /// An op apart from the values of its operands.
 #[derive(Clone, Copy)]
@@ -65,9 +73,9 @@ trait Meaning {
         Stored::Any
     }
 
-    /// Whether an op without effects stays even if its results are unused.
-    fn must_stay(&self, _name: &str, _: &Signature) -> bool {
-        false
+    /// What may not be done with an op, though its facts and its attributes allow it.
+    fn forbids(&self, _name: &str, _: &Signature) -> Permissions {
+        Permissions::empty()
     }
 
     /// Whether `simplify`, `taken_edge` or `footprint` is to be asked about an op.
@@ -128,16 +136,30 @@ fn meaning(text: &str) -> &'static dyn Meaning {
     }
 }
 
-/// The role of an op.
+/// The role of an op. One with an attribute that is not understood has none, and if it would have
+/// been an access, it may do anything.
 pub fn role(op: &Signature) -> Role {
     let name = op.cx.name(op.name);
-    roles::declared(op).unwrap_or_else(|| meaning(name).role(name, op))
+    match roles::declared(op).unwrap_or_else(|| meaning(name).role(name, op)) {
+        role @ (Role::None | Role::Label | Role::Convergent | Role::Volatile) => role,
+        role if attributes::permissions(op).is_some() => role,
+        Role::Load(_) | Role::Store { .. } | Role::Lifetime { .. } | Role::Free { .. } => {
+            Role::Volatile
+        }
+        Role::Call { .. } => Role::Convergent,
+        _ => Role::None,
+    }
 }
 
-/// Whether an op without effects stays even if its results are unused.
-pub fn must_stay(op: &Signature) -> bool {
-    let name = op.cx.name(op.name);
-    meaning(name).must_stay(name, op)
+/// Whether an op allocates one object for all the threads that run it. Copies of the op would be
+/// other objects, and two such ops never become one.
+pub(crate) fn is_shared_allocation(op: &Signature) -> bool {
+    op.cx.facts(op.name).effects == Effects::ALLOCATE && role(op) == Role::Convergent
+}
+
+/// Whether a value of this type may be used only in the block that defines it.
+pub(crate) fn is_block_local(cx: &Context, ty: Type) -> bool {
+    matches!(cx.ty(ty), TypeKind::Dialect(text) if spirv::is_handle(text))
 }
 
 /// Whether [`simplify`], [`taken_edge`] or [`footprint`] may have something to say of an op.
@@ -181,7 +203,7 @@ pub fn descriptors(cx: &Context, ty: Type) -> Option<&'static dyn Descriptors> {
 pub fn may_carry(cx: &Context, target: &Target, ty: Type, round_a_loop: bool) -> bool {
     match cx.ty(ty) {
         TypeKind::Dialect(text) => meaning(text).may_carry(text, target, round_a_loop),
-        _ => is_number(cx, ty),
+        _ => is_number(cx, ty) && target.computes_on(cx, ty),
     }
 }
 
@@ -189,8 +211,8 @@ pub fn may_carry(cx: &Context, target: &Target, ty: Type, round_a_loop: bool) ->
 pub fn may_select(cx: &Context, target: &Target, ty: Type) -> bool {
     match cx.ty(ty) {
         TypeKind::Dialect(text) => meaning(text).may_select(text, target),
-        TypeKind::Vector { .. } => !target.is_spirv && is_number(cx, ty),
-        _ => is_number(cx, ty),
+        TypeKind::Vector { .. } if target.is_spirv => false,
+        _ => is_number(cx, ty) && target.computes_on(cx, ty),
     }
 }
 

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::scalar::{Bits, Family};
-use super::{Signature, Term};
+use super::{Permissions, Signature, Term, symbols};
 use crate::ir::facts::DeclaredRole;
 use crate::ir::{Attr, AttrKind, TypeKind};
 
@@ -240,6 +240,19 @@ pub(super) fn call(op: &Signature, callee: &str) -> Role {
         None if convergent => Role::Convergent,
         None => Role::None,
     }
+}
+
+/// What may not be done with a call, for what it says of its callee and its arguments.
+pub(super) fn forbidden_to_call(op: &Signature) -> Permissions {
+    let is_intrinsic = op.attr("callee").is_some_and(|callee| {
+        matches!(op.cx.attr(callee), AttrKind::SymbolRef(path) if path[0].starts_with("llvm."))
+    });
+    let mut forbidden = Permissions::empty();
+    let is_fixed = is_intrinsic || symbols::has_fixed_arguments(op.cx, op.attr("arg_attrs"));
+    forbidden.set(Permissions::VARY_OPERANDS, is_fixed);
+    // The callee may ask which thread it is on.
+    forbidden.set(Permissions::SHARE, op.target.may_change_thread);
+    forbidden
 }
 
 /// The selector of a switch whose edge 0 is the default, with its cases in the attribute `name`.

@@ -2,7 +2,7 @@
 
 use super::roles::{self, Access, Branch, Construct, Offset, Role, Selector, Trips};
 use super::scalar::Family;
-use super::{Meaning, Signature};
+use super::{Meaning, Permissions, Signature};
 use crate::ir::{DYNAMIC, TypeKind};
 
 pub(super) struct Standard;
@@ -33,6 +33,7 @@ impl Meaning for Standard {
                 Role::Construct(Construct::Once { rigid: false, empty_entry: false })
             }
             "scf.yield" | "scf.condition" => Role::Yield,
+            "memref.alloca" | "memref.alloc" if !is_private(op) => Role::Convergent,
             "memref.alloca" => allocate(true),
             "memref.alloc" => allocate(false),
             "memref.dealloc" => Role::Free { address: 0 },
@@ -51,6 +52,25 @@ impl Meaning for Standard {
             _ => Role::None,
         }
     }
+
+    fn forbids(&self, name: &str, op: &Signature) -> Permissions {
+        match name {
+            "func.call" => roles::forbidden_to_call(op),
+            _ => Permissions::empty(),
+        }
+    }
+}
+
+/// Whether an allocation is in a memory space that belongs to one thread. In any other, all the
+/// threads that run it may get the same object.
+fn is_private(op: &Signature) -> bool {
+    const PRIVATE: [&str; 2] = ["#gpu.address_space<private>", "#spirv.storage_class<Function>"];
+    op.results.iter().all(|&ty| match op.cx.ty(ty) {
+        TypeKind::MemRef { space: Some(space), .. } => {
+            op.cx.int(*space) == Some(0) || PRIVATE.contains(&&*op.cx.show_attr(*space))
+        }
+        _ => true,
+    })
 }
 
 /// The element of the memref in operand `base` at the indices that follow it.

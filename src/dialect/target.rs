@@ -1,6 +1,12 @@
-//! What a module's attributes say of the machine that it is for.
+//! What the attributes of a module and of a function say of the machine that the code runs on.
 
+use std::sync::{Arc, LazyLock};
+
+use smallvec::SmallVec;
+
+use super::FloatEnvironment;
 use super::llvm::layout::Layout;
+use super::scalar::Lane;
 use crate::ir::{Attr, AttrKind, Context, Op, Type, TypeKind};
 
 /// The machine that a module is for. The default assumes nothing.
@@ -14,11 +20,24 @@ pub struct Target {
     pub has_volatile_memory: bool,
     /// The data layout says that the lowest byte of an integer comes first.
     pub is_little_endian: bool,
+    pub(crate) floats: FloatEnvironment,
+    /// Threads may run in lockstep, so a function that cannot be seen may talk to the others.
+    pub(crate) is_simt: bool,
+    /// The function is a coroutine, which may resume on another thread.
+    pub(crate) may_change_thread: bool,
+    /// The types, as they are spelled, that may only be loaded, stored and converted.
+    storage_only: SmallVec<[&'static str; 3]>,
     /// The data layout's entries by key, such as `i64` or `!llvm.ptr`, as their leading numbers.
-    entries: Vec<(String, Vec<u64>)>,
+    entries: Arc<[(String, Vec<u64>)]>,
 }
 
 impl Target {
+    /// The target of which nothing is assumed.
+    pub(crate) fn any() -> &'static Self {
+        static ANY: LazyLock<Target> = LazyLock::new(Target::default);
+        &ANY
+    }
+
     /// The target that the attributes of a module op describe.
     pub fn of(cx: &Context, attributes: Attr) -> Self {
         let text = |name| match cx.entry(attributes, name).map(|attr| cx.attr(attr)) {
@@ -26,11 +45,10 @@ impl Target {
             _ => "",
         };
         let mut target = Self {
-            index_bits: None,
-            has_volatile_memory: false,
             is_spirv: text("llvm.target_triple").starts_with("spir"),
             is_little_endian: text("dlti.dl_spec").contains("\"little\""),
-            entries: entries(text("dlti.dl_spec")),
+            entries: entries(text("dlti.dl_spec")).into(),
+            ..Self::default()
         };
         // Flang makes an index as wide as an address.
         let key = if cx.entry(attributes, "fir.kindmap").is_some() { "!llvm.ptr" } else { "index" };
@@ -41,19 +59,56 @@ impl Target {
     }
 
     /// The target that a module op describes, with the ops in it.
-    pub fn of_module<'a>(
-        cx: &Context,
-        module: &Op,
-        mut members: impl Iterator<Item = &'a Op>,
-    ) -> Self {
+    pub fn of_module<'a>(cx: &Context, module: &Op, members: impl Iterator<Item = &'a Op>) -> Self {
+        let mut target = Self::of(cx, module.attributes);
+        if cx.name(module.name) != "spirv.module" {
+            return target;
+        }
         let is_volatile = |op: &Op| {
             let ty = op.attr(cx, "type").map(|ty| cx.show_attr(ty)).unwrap_or_default();
             ["volatile", "coherent"].iter().any(|name| op.attr(cx, name).is_some())
                 || ["Volatile", "Coherent"].iter().any(|name| ty.contains(name))
         };
-        let has_volatile_memory = cx.name(module.name) == "spirv.module"
-            && members.any(|op| cx.name(op.name) == "spirv.GlobalVariable" && is_volatile(op));
-        Self { has_volatile_memory, ..Self::of(cx, module.attributes) }
+        for op in members {
+            match cx.name(op.name) {
+                "spirv.GlobalVariable" => target.has_volatile_memory |= is_volatile(op),
+                "spirv.ExecutionMode" => target.floats = target.floats.with_attributes_of(cx, op),
+                _ => {}
+            }
+        }
+        let triple = module.attr(cx, "vce_triple").map(|it| cx.show_attr(it)).unwrap_or_default();
+        let has = |capability| triple.split([' ', ',', '[', ']']).any(|word| word == capability);
+        let narrow = [("Int8", "i8"), ("Int16", "i16"), ("Float16", "f16")];
+        target.storage_only = narrow.iter().filter(|it| !has(it.0)).map(|it| it.1).collect();
+        target
+    }
+
+    /// Adds what holds for all the code of a file.
+    pub(crate) fn add_surroundings(&mut self, floats: FloatEnvironment, is_simt: bool) {
+        self.floats = FloatEnvironment { has_other_modes: self.floats.has_other_modes, ..floats };
+        self.is_simt = is_simt;
+    }
+
+    /// The target of the code in `function`.
+    pub(crate) fn within(&self, cx: &Context, function: &Op) -> Self {
+        Self {
+            floats: self.floats.with_attributes_of(cx, function),
+            may_change_thread: cx.name(function.name) == "async.func"
+                || super::symbols::mentions(cx, function, "passthrough", "presplitcoroutine"),
+            ..self.clone()
+        }
+    }
+
+    /// Whether a number or a vector may be an operand of any op, and not only be stored.
+    pub(super) fn computes_on(&self, cx: &Context, ty: Type) -> bool {
+        self.storage_only.is_empty()
+            || Lane::of(cx, ty).width() >= Some(32)
+            || self.computes_on_text(&cx.show_type(ty))
+    }
+
+    /// The same for all the numbers in the type `text`.
+    pub(super) fn computes_on_text(&self, text: &str) -> bool {
+        !self.storage_only.iter().any(|narrow| text.contains(narrow))
     }
 
     fn entry(&self, key: &str) -> Option<&[u64]> {
@@ -75,7 +130,7 @@ impl Target {
 
     /// The bytes that a store of a value of this type writes, if they are known.
     pub fn size_of(&self, cx: &Context, ty: Type) -> Option<u64> {
-        let bits = |ty| super::scalar::Lane::of(cx, ty).width().map(u64::from);
+        let bits = |ty| Lane::of(cx, ty).width().map(u64::from);
         match cx.ty(ty) {
             TypeKind::Int { .. } | TypeKind::Float(_) => Some(bits(ty)?.div_ceil(8)),
             TypeKind::Vector { shape, scalable, element } => match (&shape[..], &scalable[..]) {

@@ -10,9 +10,9 @@ use super::shape::Shape;
 use super::skeleton::{Blk, Flow, Instr, InstrId, Skeleton, Source, State, Val};
 use super::sweep::{Conditions, Derived};
 use super::terms::{Cause, Id, Kind, OpaqueId, OpaqueOp, Setting, Sort, Terms};
-use crate::dialect::Target;
 use crate::dialect::scalar::Spelled;
-use crate::ir::{Attr, Context, Entity, Location, OpId, Type};
+use crate::dialect::{self, Target};
+use crate::ir::{Attr, Context, Entity, Location, OpId, OpName, Type};
 
 /// One application of a control or memory rule.
 #[derive(Clone, Copy, Debug)]
@@ -40,6 +40,10 @@ pub struct RegionGraph<'a> {
     pub function: Option<crate::ir::Attr>,
     /// The control and memory rules that fired, in order, if the setting asks for a trace.
     pub events: Vec<Event>,
+    /// The values whose uses are never given another value, whatever a branch tells of them.
+    pub frozen: ahash::AHashSet<Val>,
+    /// The ops of its branches. A value may be passed along an edge only if they all take it.
+    pub branch_ops: SmallVec<[OpName; 4]>,
     pub(super) shapes: Vec<Option<Rc<Shape>>>,
     pub(super) unknown_shape: Rc<Shape>,
     pub(super) memory: Memory,
@@ -59,7 +63,7 @@ impl<'a> RegionGraph<'a> {
     /// An empty graph.
     pub fn new(setting: Setting<'a>, target: &'a Target, symbols: &'a dyn Symbols) -> Self {
         let mut terms = Terms::new(setting, usize::MAX);
-        terms.target = Some(target);
+        terms.target = target;
         Self {
             terms,
             skeleton: Skeleton::default(),
@@ -68,6 +72,8 @@ impl<'a> RegionGraph<'a> {
             symbols,
             function: None,
             events: Vec::new(),
+            frozen: ahash::AHashSet::default(),
+            branch_ops: SmallVec::new(),
             shapes: Vec::new(),
             unknown_shape: Rc::new(Shape::unknown()),
             memory: Memory::default(),
@@ -136,6 +142,16 @@ impl<'a> RegionGraph<'a> {
             .is_some_and(|from| from != block && self.flow.dominates(from, block))
     }
 
+    /// Whether each branch of the region may pass a value of this type.
+    pub(super) fn may_pass(&self, ty: Type) -> bool {
+        self.branch_ops.iter().all(|&branch| dialect::may_pass(self.cx(), branch, ty))
+    }
+
+    /// Whether a block of the region may gain an argument of this type.
+    pub(super) fn may_carry(&self, ty: Type, round_a_loop: bool) -> bool {
+        dialect::may_carry(self.cx(), self.target, ty, round_a_loop) && self.may_pass(ty)
+    }
+
     /// Gives a value of `block` its leaf, or moves the leaf that it has to the current rank.
     #[inline]
     pub(super) fn define_leaf(&mut self, val: Val, block: Blk) -> Id {
@@ -197,9 +213,11 @@ impl<'a> RegionGraph<'a> {
         results: impl IntoIterator<Item = Type>,
         (origin, location, block): (OpId, Location, Blk),
     ) -> InstrId {
-        let shape = self.shape_of(op);
+        self.shape_of(op);
+        let shape = self.shapes[op.index()].as_ref().unwrap_or(&self.unknown_shape);
         let (flags, effects) = (shape.flags, shape.effects);
         let state = if shape.is_term { State::Floating } else { State::Pinned };
+        self.skeleton.has_alias_tags |= shape.alias_tags.is_some();
         self.skeleton.has_flags |= !flags.is_empty();
         let instr = Instr {
             origin,
@@ -241,7 +259,7 @@ impl<'a> RegionGraph<'a> {
 
     /// Notes that a rule changed the op `instr`.
     #[inline]
-    pub(super) fn note(&mut self, rule: Cause, instr: Option<InstrId>, reason: Option<Id>) {
+    pub fn note(&mut self, rule: Cause, instr: Option<InstrId>, reason: Option<Id>) {
         if self.terms.setting.trace {
             let location = instr.map(|instr| self.skeleton.instrs[instr].location);
             let block = instr.map(|instr| self.skeleton.instrs[instr].block);

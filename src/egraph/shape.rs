@@ -6,8 +6,8 @@ use super::skeleton::InstrId;
 use super::terms::{OpForm, OpaqueId};
 use super::{Global, RegionGraph};
 use crate::dialect::scalar::{Constant, Flags};
-use crate::dialect::{self, Role, Signature};
-use crate::ir::{Effects, Entity, Traits};
+use crate::dialect::{self, Permissions, Role};
+use crate::ir::{Attr, Effects, Entity, Traits};
 
 /// The engine's view of a kind of op.
 #[derive(Debug)]
@@ -19,10 +19,8 @@ pub struct Shape {
     pub flags: Flags,
     /// Its results are a function of its operands, so it is a node.
     pub is_term: bool,
-    /// It may go if its results are unused and it has no effect but to read and allocate.
-    pub is_removable: bool,
-    /// Two copies on different paths may become one.
-    pub is_mergeable: bool,
+    /// What may be done with it, given what is known of its callee.
+    pub permissions: Permissions,
     /// It talks to other threads.
     pub is_convergent: bool,
     /// Some rule names it.
@@ -33,6 +31,8 @@ pub struct Shape {
     pub constant_results: Vec<Option<Constant>>,
     /// For the address of a global.
     pub global: Option<Global>,
+    /// For an access: the tags that alias analysis knows it by.
+    pub alias_tags: Option<Attr>,
 }
 
 impl RegionGraph<'_> {
@@ -54,13 +54,25 @@ impl RegionGraph<'_> {
         self.shapes[op.index()].as_ref().unwrap_or(&self.unknown_shape)
     }
 
+    /// Another number for `op`, under which it keeps its effects and has no role.
+    pub fn freeze_op(&mut self, op: OpaqueId) -> OpaqueId {
+        let (shape, frozen) = (self.shape_of(op).clone(), self.terms.freeze_op(op));
+        self.shapes.resize(self.shapes.len().max(frozen.index() + 1), None);
+        self.shapes[frozen.index()] = Some(Rc::new(Shape {
+            effects: shape.effects,
+            permissions: shape.permissions & Permissions::DROP,
+            is_convergent: shape.is_convergent,
+            ..Shape::unknown()
+        }));
+        frozen
+    }
+
     fn new_shape(&self, id: OpaqueId) -> Shape {
         let pure = |flags: Flags| Shape {
             effects: Effects::empty(),
             flags: flags - Flags::FAST,
             is_term: true,
-            is_removable: true,
-            is_mergeable: true,
+            permissions: Permissions::all(),
             ..Shape::unknown()
         };
         match self.terms.op_form(id) {
@@ -70,19 +82,13 @@ impl RegionGraph<'_> {
         }
         let (cx, op) = (self.cx(), self.terms.op(id));
         let facts = cx.facts(op.name);
-        let signature = Signature {
-            cx,
-            target: self.target,
-            name: op.name,
-            properties: op.properties,
-            attributes: op.attributes,
-            operands: &op.operands,
-            results: &op.results,
-        };
+        let signature = op.signature(cx, self.target);
         let role = dialect::role(&signature);
         let role =
             if role.fits(op.operands.len(), op.results.len()) { role } else { Role::Volatile };
-        let mut shape = Shape { effects: facts.effects, ..Shape::unknown() };
+        let (effects, permissions) = (facts.effects, self.terms.permissions(id));
+        let alias_tags = dialect::alias_tags(&signature);
+        let mut shape = Shape { effects, permissions, alias_tags, ..Shape::unknown() };
         match role {
             Role::Volatile => shape.effects = Effects::all(),
             Role::Load(_) => shape.effects = Effects::READ,
@@ -93,6 +99,9 @@ impl RegionGraph<'_> {
                 let callee = self.symbols.callee(callee);
                 (shape.effects, shape.constant_results) = (callee.effects, callee.results);
                 shape.is_convergent = callee.is_convergent;
+                if callee.has_fixed_arguments {
+                    shape.permissions -= Permissions::VARY_OPERANDS;
+                }
             }
             _ => {}
         }
@@ -100,21 +109,22 @@ impl RegionGraph<'_> {
         shape.is_convergent |= facts.traits.contains(Traits::CONVERGENT)
             || matches!(role, Role::Convergent)
             || matches!(role, Role::Call { convergent: true, .. }) && !shape.effects.is_empty();
-        let is_plain = facts.traits.contains(Traits::KNOWN)
-            && !facts.traits.intersects(Traits::SYMBOL | Traits::TERMINATOR)
-            && !shape.is_convergent;
+        if shape.is_convergent {
+            shape.permissions &= Permissions::INTERPRET;
+        }
         // An op without results or effects is there to say something.
-        shape.is_removable =
-            is_plain && (is_call || !op.results.is_empty()) && !dialect::must_stay(&signature);
-        shape.is_term = is_plain
-            && shape.effects.is_empty()
-            && !op.results.is_empty()
-            && !facts.traits.contains(Traits::DISTINCT);
-        shape.is_mergeable = is_plain
-            && !matches!(role, Role::Allocate { .. })
-            && !facts.traits.contains(Traits::DISTINCT);
+        if !is_call && op.results.is_empty() {
+            shape.permissions -= Permissions::DROP;
+        }
+        if matches!(role, Role::Allocate { .. }) {
+            shape.permissions -= Permissions::MERGE;
+        }
+        shape.is_term =
+            shape.may(Permissions::SHARE) && shape.effects.is_empty() && !op.results.is_empty();
         shape.is_watched = self.terms.setting.rewriter.watches(op.name);
-        shape.has_rules = self.terms.setting.built_in && dialect::has_rules(&signature);
+        shape.has_rules = self.terms.setting.built_in
+            && permissions.contains(Permissions::INTERPRET)
+            && dialect::has_rules(&signature);
         Shape { role, ..shape }
     }
 }
@@ -127,13 +137,19 @@ impl Shape {
             effects: Effects::all(),
             flags: Flags::empty(),
             is_term: false,
-            is_removable: false,
-            is_mergeable: false,
+            permissions: Permissions::empty(),
             is_convergent: false,
             is_watched: false,
             has_rules: false,
             constant_results: Vec::new(),
             global: None,
+            alias_tags: None,
         }
+    }
+
+    /// Whether all of these things may be done with the op.
+    #[inline]
+    pub fn may(&self, wanted: Permissions) -> bool {
+        self.permissions.contains(wanted)
     }
 }

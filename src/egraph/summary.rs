@@ -52,6 +52,6 @@ impl RegionGraph<'_> {
                 _ => {}
             }
         }
-        Callee { effects, results: results.unwrap_or_default(), is_convergent }
+        Callee { effects, results: results.unwrap_or_default(), is_convergent, ..Callee::default() }
     }
 }

@@ -12,11 +12,25 @@ pub struct Callee {
     pub results: Vec<Option<Constant>>,
     /// It is known to talk to other threads, so two calls of it are never merged.
     pub is_convergent: bool,
+    /// Some argument must stay the constant or the slot that it is.
+    pub has_fixed_arguments: bool,
 }
 
 impl Default for Callee {
     fn default() -> Self {
-        Self { effects: Effects::all(), results: Vec::new(), is_convergent: false }
+        Self {
+            effects: Effects::all(),
+            results: Vec::new(),
+            is_convergent: false,
+            has_fixed_arguments: false,
+        }
+    }
+}
+
+impl Callee {
+    /// A function whose body is in the module, and has not been looked at.
+    pub fn unexamined() -> Self {
+        Self { is_convergent: true, ..Self::default() }
     }
 }
 

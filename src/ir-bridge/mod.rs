@@ -20,9 +20,13 @@ use self::import::Imported;
 pub use self::steps::Steps;
 use crate::cost::CostModel;
 use crate::dialect::Target;
+use crate::dialect::limits::{self, Frozen};
 use crate::egraph::terms::{Cause, Rewriter};
 use crate::egraph::{Budget, Callee, Change, Effort, RegionGraph, Stop, Symbols};
-use crate::ir::{Body, Context, Location};
+use crate::ir::{Body, Context, Location, RegionId};
+
+/// How often a body is optimized again with more of its operands frozen.
+const MOST_ATTEMPTS: usize = 4;
 
 /// All that the optimization of one body works with.
 #[derive(Clone, Copy)]
@@ -89,6 +93,8 @@ impl Measure {
 pub struct Report {
     /// Of the region's first op.
     pub location: Location,
+    /// Why the region was left as it is, if no graph was made of it or none could be used.
+    pub skipped: Option<&'static str>,
     pub before: Measure,
     /// The same as `before` if the region keeps its input form.
     pub after: Measure,
@@ -108,6 +114,32 @@ pub struct Report {
     pub dumps: Vec<Dump>,
     /// What an observer has found changed there.
     pub changes: Vec<Change>,
+}
+
+impl Report {
+    fn new(body: &Body, region: RegionId) -> Self {
+        let first = body.walk(&[region]).next();
+        Self {
+            location: first.map(|op| body[op].location).unwrap_or_default(),
+            skipped: None,
+            before: Measure::default(),
+            after: Measure::default(),
+            nodes: 0,
+            classes: 0,
+            rounds: 0,
+            stop: Stop::Rounds,
+            is_optimal: false,
+            fired: Vec::new(),
+            times: Default::default(),
+            wrong_rules: Vec::new(),
+            dumps: Vec::new(),
+            changes: Vec::new(),
+        }
+    }
+
+    fn skipped(body: &Body, region: RegionId, reason: &'static str) -> Self {
+        Self { skipped: Some(reason), ..Self::new(body, region) }
+    }
 }
 
 /// A graph as text.
@@ -130,18 +162,55 @@ pub struct Outcome {
     pub reports: Vec<Report>,
 }
 
+impl Outcome {
+    /// The outcome of leaving a body as it is.
+    pub fn skipped(body: &Body, reason: &'static str) -> Self {
+        let reports = body.roots.first().map(|&root| Report::skipped(body, root, reason));
+        Self { body: None, summary: Callee::unexamined(), reports: reports.into_iter().collect() }
+    }
+}
+
 /// Optimizes the regions of a body, but not the bodies of the isolated ops in it.
 pub fn optimize_body(job: &Job, body: &Body) -> Outcome {
-    let (mut outcome, inner_changed) = transfer::run(job, body);
+    if let Some(reason) = limits::hindrance(job.cx, job.target, body) {
+        return Outcome::skipped(body, reason);
+    }
+    let (mut outcome, inner_changed) = run_within_limits(job, body);
     // What an inner region no longer captures may now be dead.
     if let Some(first) =
         outcome.body.as_ref().filter(|_| inner_changed && job.effort > Effort::Fast)
     {
-        let (second, _) = transfer::run(&Job { observer: None, ..*job }, first);
+        let (second, _) = run_within_limits(&Job { observer: None, ..*job }, first);
         for (report, later) in outcome.reports.iter_mut().zip(&second.reports).take(1) {
             report.after = report.after.min(later.after);
         }
         outcome.body = second.body.or(outcome.body);
     }
     outcome
+}
+
+/// Optimizes a body once, and freezes the operands that would come to break a limit. Also returns
+/// whether the region of an op in the body has changed.
+fn run_within_limits(job: &Job, body: &Body) -> (Outcome, bool) {
+    let Job { cx, target, .. } = *job;
+    if !limits::may_apply(cx, target) {
+        return transfer::run(job, body, Frozen::default());
+    }
+    let (mut frozen, mut attempts) = (Frozen::of(cx, body), 0);
+    loop {
+        let result = transfer::run(&Job { observer: None, ..*job }, body, frozen.clone());
+        let breaches =
+            result.0.body.as_ref().map(|new| limits::new_breaches(cx, target, new, [body]));
+        attempts += 1;
+        match breaches.as_deref() {
+            Some(all @ [first, ..]) => {
+                if attempts == MOST_ATTEMPTS || !frozen.add_breaches(cx, body, all) {
+                    return (Outcome::skipped(body, first.reason), false);
+                }
+            }
+            // An observer sees only the attempt that counts.
+            _ if job.observer.is_some() => return transfer::run(job, body, frozen),
+            _ => return result,
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use super::transfer::Transfer;
 use super::unit::Unit;
 use super::{Job, Outcome};
+use crate::dialect::limits::Frozen;
 use crate::egraph::terms::Rewriter;
 use crate::egraph::{Budget, RegionGraph, Stop};
 use crate::ir::{Body, Value};
@@ -17,8 +18,8 @@ impl<'a> Steps<'a> {
     /// Builds the graph, rewriting each op once as it is added. `None` if the region is empty, or
     /// is one that the optimizer leaves as it is.
     pub fn build(job: &'a Job<'a>, rewriter: &'a dyn Rewriter, body: &'a Body) -> Option<Self> {
-        let mut transfer = Transfer::new(job, body);
-        let mut unit = transfer.build(*body.roots.first()?, true, rewriter)?;
+        let mut transfer = Transfer::new(job, body, Frozen::of(job.cx, body));
+        let mut unit = transfer.build(*body.roots.first()?, true, rewriter).ok()?;
         unit.graph.terms.set_node_limit(unit.budget(job).nodes);
         unit.graph.class_values();
         Some(Self { transfer, unit })

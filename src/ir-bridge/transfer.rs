@@ -2,6 +2,9 @@
 
 use super::import::Maps;
 use super::{Job, Outcome, Report};
+use crate::dialect::Role;
+use crate::dialect::limits::Frozen;
+use crate::dialect::symbols::role_of;
 use crate::egraph::Callee;
 use crate::ir::{BlockId, Body, Op, OpId, RegionId, Regions, Table, Traits, Value, verify};
 
@@ -11,6 +14,7 @@ const MAX_DEPTH: usize = 32;
 pub(super) struct Transfer<'t, 'j> {
     pub job: &'t Job<'j>,
     pub old: &'t Body,
+    pub frozen: Frozen,
     pub new: Body,
     /// The new value for each old one that a copied op or an inner region uses.
     pub values: Table<Value, Value>,
@@ -24,8 +28,8 @@ pub(super) struct Transfer<'t, 'j> {
 }
 
 /// Also returns whether the region of an op in the body has changed.
-pub(super) fn run(job: &Job, old: &Body) -> (Outcome, bool) {
-    let mut transfer = Transfer::new(job, old);
+pub(super) fn run(job: &Job, old: &Body, frozen: Frozen) -> (Outcome, bool) {
+    let mut transfer = Transfer::new(job, old, frozen);
     let first = old.roots.first().and_then(|&root| transfer.optimize(root, true));
     transfer.finish(first)
 }
@@ -35,16 +39,17 @@ fn is_inner(op: &Op) -> bool {
 }
 
 impl<'t, 'j> Transfer<'t, 'j> {
-    pub fn new(job: &'t Job<'j>, old: &'t Body) -> Self {
+    pub fn new(job: &'t Job<'j>, old: &'t Body, frozen: Frozen) -> Self {
         Self {
             job,
             old,
+            frozen,
             new: Body::with_room_for(old),
             values: Table::filled(old.value_count(), Value(0)),
             blocks: Table::filled(old.block_count(), BlockId(0)),
             maps: Maps::new(old),
             reports: Vec::new(),
-            summary: Callee::default(),
+            summary: Callee::unexamined(),
             depth: 0,
             has_changed: [false; 2],
         }
@@ -73,7 +78,7 @@ impl<'t, 'j> Transfer<'t, 'j> {
             holds
         };
         let body = ((root || inner) && is_valid()).then_some(new);
-        let summary = if old.roots.len() == 1 { summary } else { Callee::default() };
+        let summary = if old.roots.len() == 1 { summary } else { Callee::unexamined() };
         (Outcome { body, summary, reports }, inner)
     }
 
@@ -99,7 +104,10 @@ impl<'t, 'j> Transfer<'t, 'j> {
         let regions = regions.iter().map(|&region| {
             // An op that holds just one other often exists to say something about it.
             let is_wrapper = matches!(old[region].blocks[..], [block] if old[block].ops.len() <= 2);
-            let is_free = !is_wrapper && self.depth <= MAX_DEPTH && !self.is_construct(op);
+            let is_free = !is_wrapper
+                && !traits.contains(Traits::FIXED_BODY)
+                && self.depth <= MAX_DEPTH
+                && !self.is_construct(op);
             is_free
                 .then(|| self.optimize(region, may_be_graph))
                 .flatten()
@@ -112,19 +120,7 @@ impl<'t, 'j> Transfer<'t, 'j> {
 
     /// Whether an op's regions belong to the graph of the region that it is in.
     fn is_construct(&self, op: OpId) -> bool {
-        let (old, op) = (self.old, &self.old[op]);
-        let operands: Vec<_> = op.operands.iter().map(|&value| old.type_of(value)).collect();
-        let results: Vec<_> = op.results().map(|value| old.type_of(value)).collect();
-        let signature = crate::dialect::Signature {
-            cx: self.job.cx,
-            target: self.job.target,
-            name: op.name,
-            properties: op.properties,
-            attributes: op.attributes,
-            operands: &operands,
-            results: &results,
-        };
-        matches!(crate::dialect::role(&signature), crate::dialect::Role::Construct(_))
+        matches!(role_of(self.job.cx, self.job.target, self.old, &self.old[op]), Role::Construct(_))
     }
 
     /// Copies a region. All its ops are made before any operand is set, which may come later.

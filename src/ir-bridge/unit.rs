@@ -67,13 +67,13 @@ impl Unit<'_> {
 }
 
 impl<'j> Transfer<'_, 'j> {
-    /// The graph of a region, before any sweep.
+    /// The graph of a region, before any sweep, or why the region is best left as it is.
     pub fn build<'g>(
         &mut self,
         region: RegionId,
         may_be_graph: bool,
         rewriter: &'g dyn Rewriter,
-    ) -> Option<Unit<'g>>
+    ) -> Result<Unit<'g>, &'static str>
     where
         'j: 'g,
     {
@@ -88,44 +88,30 @@ impl<'j> Transfer<'_, 'j> {
             graph.skeleton.vals = Table::with_capacity(self.old.value_count() + 16);
             graph.terms.reserve(2 * self.old.op_count());
         }
-        let imported = import(&mut graph, self.old, region, &mut self.maps, may_be_graph)?;
-        let report = Report {
-            location: graph
-                .skeleton
-                .instrs
-                .rows()
-                .first()
-                .map(|instr| instr.location)
-                .unwrap_or_default(),
-            before: imported.measure,
-            after: imported.measure,
-            nodes: 0,
-            classes: 0,
-            rounds: 0,
-            stop: Stop::Rounds,
-            is_optimal: false,
-            fired: Vec::new(),
-            times: Default::default(),
-            wrong_rules: Vec::new(),
-            dumps: Vec::new(),
-            changes: Vec::new(),
-        };
+        let imported =
+            import(&mut graph, (self.old, &self.frozen), region, &mut self.maps, may_be_graph)?;
+        let (before, after) = (imported.measure, imported.measure);
+        let report = Report { before, after, ..Report::new(self.old, region) };
         let mut unit = Unit { graph, imported, region, report, clock };
         unit.report.times[0] = unit.lap();
-        Some(unit)
+        Ok(unit)
     }
 
     /// Writes a better form of a region, if it finds one.
     pub fn optimize(&mut self, region: RegionId, may_be_graph: bool) -> Option<RegionId> {
         let (job, old) = (self.job, self.old);
-        if job.observer.is_some_and(|observer| observer.wants_built()) {
-            let mut unit = self.build(region, may_be_graph, &NoRules)?;
+        old[region].blocks.first()?;
+        if job.observer.is_some_and(|observer| observer.wants_built())
+            && let Ok(mut unit) = self.build(region, may_be_graph, &NoRules)
+        {
             unit.graph.terms.setting.built_in = false;
             unit.graph.class_values();
             unit.show(job, old, Stage::Built);
         }
         let rewriter = (job.rewriter)();
-        let mut unit = self.build(region, may_be_graph, &*rewriter)?;
+        let unit = self.build(region, may_be_graph, &*rewriter);
+        let mut unit =
+            unit.map_err(|reason| self.reports.push(Report::skipped(old, region, reason))).ok()?;
         unit.saturate(job, old, unit.budget(job));
         self.write(unit)
     }
@@ -174,7 +160,7 @@ impl<'j> Transfer<'_, 'j> {
     /// The rules that led to two constants in one class, from another run with a trace.
     fn wrong_rules(&mut self, region: RegionId, budget: Budget) -> Vec<Cause> {
         let rewriter = (self.job.rewriter)();
-        let Some(Unit { mut graph, .. }) = self.build(region, false, &*rewriter) else {
+        let Ok(Unit { mut graph, .. }) = self.build(region, false, &*rewriter) else {
             return Vec::new();
         };
         graph.terms.setting.trace = true;

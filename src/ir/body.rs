@@ -269,6 +269,23 @@ impl Body {
         self.blocks.len()
     }
 
+    /// The values from outside that the ops in `regions` use, each once, in the order of their use.
+    pub fn captures(&self, regions: &[RegionId]) -> Vec<Value> {
+        let (mut seen, mut used) = (ahash::AHashSet::new(), Vec::new());
+        let arguments = |regions: &[RegionId], seen: &mut ahash::AHashSet<Value>| {
+            let blocks = regions.iter().flat_map(|&region| &self[region].blocks);
+            seen.extend(blocks.flat_map(|&block| &self[block].arguments).copied());
+        };
+        arguments(regions, &mut seen);
+        for op in self.walk(regions).map(|op| &self[op]) {
+            arguments(op.inline_regions(), &mut seen);
+            seen.extend(op.results());
+            used.extend_from_slice(&op.operands);
+        }
+        used.retain(|&value| seen.insert(value));
+        used
+    }
+
     /// The ops in `regions` and in the regions inline below them, each before those it holds.
     pub fn walk<'a>(&'a self, regions: &[RegionId]) -> impl Iterator<Item = OpId> + use<'a> {
         let lists = move |regions: &[RegionId], stack: &mut Vec<std::slice::Iter<'a, OpId>>| {

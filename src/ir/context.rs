@@ -3,6 +3,7 @@
 //! Handles are numbered in the order in which threads happen to arrive, so nothing may sort by them.
 
 use std::hash::Hash;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use ahash::{AHashMap, RandomState};
@@ -11,7 +12,9 @@ use num_traits::ToPrimitive;
 
 use super::aliases::Aliases;
 use super::custom::Syntax;
-use super::{Attr, AttrKind, Dialects, Entity, OpFacts, Signedness, Text, Type, TypeKind, entity};
+use super::{
+    Attr, AttrKind, Dialects, Entity, OpFacts, Signedness, Text, Traits, Type, TypeKind, entity,
+};
 
 entity! {
     /// An interned op name, which carries the op's facts.
@@ -58,6 +61,8 @@ pub struct Context {
     types: Interner<TypeKind>,
     attrs: Interner<AttrKind>,
     names: Interner<NameData>,
+    /// The union of the traits of all those names.
+    traits: AtomicU32,
     dialects: Dialects,
     aliases: OnceLock<Aliases>,
     /// Where the elements of dense constants start in their text.
@@ -71,6 +76,7 @@ impl Context {
             types: Interner::new(),
             attrs: Interner::new(),
             names: Interner::new(),
+            traits: AtomicU32::new(0),
             dialects,
             aliases: OnceLock::new(),
             element_offsets: Mutex::default(),
@@ -169,12 +175,23 @@ impl Context {
 
     /// The handle of an op name such as `arith.addi`.
     pub fn intern_name(&self, name: &str) -> OpName {
-        let make = |name: &str| NameData {
-            spelling: name.into(),
-            facts: self.dialects.facts(name),
-            syntax: OnceLock::new(),
+        let make = |name: &str| {
+            let facts = self.dialects.facts(name);
+            self.traits.fetch_or(facts.traits.bits(), Ordering::Relaxed);
+            NameData { spelling: name.into(), facts, syntax: OnceLock::new() }
         };
         OpName(self.names.intern(name, |item, name| &*item.spelling == *name, make))
+    }
+
+    /// The op names that have a handle. The module has no op of any other name.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.items.iter().map(|(_, name)| &*name.spelling)
+    }
+
+    /// Whether the module may have an op with one of these traits.
+    #[inline]
+    pub(crate) fn may_have(&self, traits: Traits) -> bool {
+        self.traits.load(Ordering::Relaxed) & traits.bits() != 0
     }
 
     /// The spelling of an op name.

@@ -11,6 +11,7 @@ use crate::dialect::{Target, linalg};
 use crate::egraph::matcher::Linked;
 use crate::egraph::terms::Rewriter;
 use crate::egraph::{self, Callee, Global};
+use crate::ir::symbols::SymbolId;
 use crate::ir::{Attr, Body, Context, Module, Text, Type, at_depth};
 use crate::ir_bridge::{self, Job, Observer, Outcome};
 
@@ -38,7 +39,7 @@ impl Engine<'_> {
         body: &Body,
     ) -> Outcome {
         if self.is_out_of_time() {
-            return Outcome { body: None, summary: Callee::default(), reports: Vec::new() };
+            return Outcome::skipped(body, "the time was up");
         }
         at_depth(nesting(body), || self.run_here(cx, target, symbols, body))
     }
@@ -123,8 +124,14 @@ impl Surroundings<'_> {
     /// The function that `reference` names, if the unit was scheduled after it or with it. Of any
     /// other, what is known would depend on the threads.
     pub fn callee_unit(&self, reference: Attr) -> Option<UnitId> {
-        let symbol =
-            self.symbols.tables.resolve(&self.module.context, self.unit.table, reference)?;
+        self.unit_of(self.symbols.tables.resolve(
+            &self.module.context,
+            self.unit.table,
+            reference,
+        )?)
+    }
+
+    fn unit_of(&self, symbol: SymbolId) -> Option<UnitId> {
         self.graph.function(symbol).filter(|callee| self.unit.callees.binary_search(callee).is_ok())
     }
 }
@@ -140,7 +147,17 @@ impl egraph::Symbols for Surroundings<'_> {
     }
 
     fn callee(&self, reference: Attr) -> Callee {
-        self.callee_unit(reference).map(self.summary).unwrap_or_default()
+        let Self { module, symbols, unit, .. } = self;
+        let symbol = symbols.tables.resolve(&module.context, unit.table, reference);
+        let limits = symbol.map(|symbol| symbols.declared[symbol].calls).unwrap_or_default();
+        let mut callee = match symbol.and_then(|symbol| self.unit_of(symbol)) {
+            Some(callee) => (self.summary)(callee),
+            None => {
+                Callee { is_convergent: symbols.targets[unit.table].is_simt, ..Callee::default() }
+            }
+        };
+        callee.is_convergent |= limits.is_convergent && !callee.effects.is_empty();
+        Callee { has_fixed_arguments: limits.has_fixed_arguments, ..callee }
     }
 
     fn global(&self, reference: Attr) -> Option<Global> {

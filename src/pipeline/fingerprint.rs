@@ -4,17 +4,21 @@
 //! commuting operands. The numbers are interner handles, so only their equality means anything.
 
 use ahash::RandomState;
+use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use crate::dialect::symbols::NAMING;
-use crate::ir::{Attr, Body, Context, Definition, Entity, Op, OpId, RegionId, Traits, Value};
+use crate::dialect::symbols::{NAMING, ask};
+use crate::dialect::{self, Permissions, Target};
+use crate::ir::{
+    Attr, Body, Context, Definition, Effects, Entity, Op, OpId, RegionId, Traits, Value,
+};
 
 const NONE: u32 = u32::MAX;
 
 /// Appends the spelling of `function`, whose body is `body`, to `words`. `callee` gives the words
 /// that stand for a reference to a function, where it has some.
 pub(super) fn spell(
-    cx: &Context,
+    (cx, target): (&Context, &Target),
     function: &Op,
     body: &Body,
     callee: &dyn Fn(Attr) -> Option<[u32; 2]>,
@@ -26,9 +30,25 @@ pub(super) fn spell(
         kept.for_each(|(name, value)| spell_entry(name, &[value.0], words));
         words.push(0);
     }
+    let ops: Vec<OpId> = body.walk(&body.roots).collect();
+    let mut speculatable = FixedBitSet::with_capacity(body.op_count());
+    for &id in &ops {
+        let (op, facts) = (&body[id], cx.facts(body[id].name));
+        // It does not matter where such an op stands.
+        let is_free = facts.traits.contains(Traits::SPECULATABLE)
+            && !op.has_regions()
+            && ask(cx, target, body, op, dialect::permissions).contains(Permissions::SPECULATE);
+        speculatable.set(id.index(), is_free);
+        if facts.effects == Effects::ALLOCATE
+            && ask(cx, target, body, op, dialect::is_shared_allocation)
+        {
+            words.push(op.location.offset);
+        }
+    }
     let mut speller = Speller {
         cx,
         body,
+        speculatable: &speculatable,
         callee,
         words,
         numbers: vec![NONE; body.value_count()],
@@ -36,12 +56,11 @@ pub(super) fn spell(
         blocks: vec![NONE; body.block_count()],
         count: 0,
     };
-    let ops: Vec<OpId> = body.walk(&body.roots).collect();
     speller.number_regions(&body.roots);
-    ops.iter().for_each(|&op| speller.number_op(&body[op]));
+    ops.iter().for_each(|&op| speller.number_op(op));
     speller.spell_regions(&body.roots);
     ops.iter()
-        .filter(|&&op| !floats(cx, &body[op]))
+        .filter(|op| !speculatable.contains(op.index()))
         .for_each(|&op| speller.spell_pinned(&body[op]));
 }
 
@@ -51,16 +70,10 @@ fn spell_entry(name: &str, value: &[u32], words: &mut Vec<u32>) {
     words.extend(name.as_bytes().chunks(4).map(pack).chain(value.iter().copied()));
 }
 
-/// Whether it does not matter where an op stands.
-fn floats(cx: &Context, op: &Op) -> bool {
-    let facts = cx.facts(op.name);
-    let traits = facts.traits & (Traits::SPECULATABLE | Traits::TERMINATOR | Traits::DISTINCT);
-    traits == Traits::SPECULATABLE && facts.effects.is_empty() && !op.has_regions()
-}
-
 struct Speller<'a> {
     cx: &'a Context,
     body: &'a Body,
+    speculatable: &'a FixedBitSet,
     callee: &'a dyn Fn(Attr) -> Option<[u32; 2]>,
     words: &'a mut Vec<u32>,
     /// Pinned values are numbered first, and the others when they are first needed.
@@ -90,8 +103,9 @@ impl Speller<'_> {
         }
     }
 
-    fn number_op(&mut self, op: &Op) {
-        if !floats(self.cx, op) {
+    fn number_op(&mut self, id: OpId) {
+        let op = &self.body[id];
+        if !self.speculatable.contains(id.index()) {
             op.results().for_each(|result| self.number(result));
             return self.number_regions(op.inline_regions());
         }
@@ -113,12 +127,13 @@ impl Speller<'_> {
     }
 
     fn spell_regions(&mut self, regions: &[RegionId]) {
-        let (cx, body) = (self.cx, self.body);
+        let (speculatable, body) = (self.speculatable, self.body);
         self.words.push(regions.len() as u32);
         for blocks in regions.iter().map(|&region| &body[region].blocks) {
             self.words.push(blocks.len() as u32);
             for block in blocks.iter().map(|&block| &body[block]) {
-                let pinned = block.ops.iter().filter(|&&op| !floats(cx, &body[op])).count();
+                let pinned =
+                    block.ops.iter().filter(|op| !speculatable.contains(op.index())).count();
                 self.words.extend([pinned as u32, block.arguments.len() as u32]);
                 self.words.extend(block.arguments.iter().map(|&value| body.type_of(value).0));
             }

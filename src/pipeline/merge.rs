@@ -74,7 +74,14 @@ impl Classes {
             };
             let function = op_at(around.module, around.unit.holder);
             words.push(around.unit.table.0);
-            fingerprint::spell(&around.module.context, function, body, &callee, &mut words);
+            let target = around.symbols.target_of(around.module, around.unit);
+            fingerprint::spell(
+                (&around.module.context, &target),
+                function,
+                body,
+                &callee,
+                &mut words,
+            );
             words.push(words.len() as u32);
         }
         let mut groups = self.groups.lock().unwrap_or_else(PoisonError::into_inner);

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::dialect::Target;
-use crate::dialect::symbols::{self, Definitive, Linkage, Linking, Variable, inlining};
+use crate::dialect::symbols::{self, CallLimits, Definitive, Linkage, Linking, Variable};
+use crate::dialect::{FloatEnvironment, Target};
 
 use crate::ir::symbols::{OpRef, SymbolId, SymbolTables, SymbolUse, SymbolUses, TableId, UseKind};
 use crate::ir::{Attr, BodyId, Entity, Module, Op, Regions, Table, Traits, entity};
@@ -27,7 +27,7 @@ pub(super) struct Declared {
     pub linkage: Linkage,
     pub comdat: Option<Attr>,
     pub variable: Option<Variable>,
-    returns_twice: bool,
+    pub calls: CallLimits,
     stays_apart: bool,
 }
 
@@ -57,6 +57,12 @@ impl Symbols {
                 Linking::of(cx, op, members(module, at))
             }));
         }
+        let floats = FloatEnvironment::of_module(module, tables.symbols().map(|it| &*it.1.name));
+        let is_simt = symbols::may_be_simt(cx);
+        targets
+            .rows_mut()
+            .iter_mut()
+            .for_each(|it: &mut Target| it.add_surroundings(floats, is_simt));
         let mut declared = Table::with_capacity(tables.symbol_count());
         for (_, symbol) in tables.symbols() {
             let (table, op) = (symbol.scope.table, op_at(module, symbol.op));
@@ -68,7 +74,7 @@ impl Symbols {
                 },
                 comdat: symbols::comdat(cx, op),
                 variable: symbols::variable(cx, op),
-                returns_twice: inlining::returns_twice(cx, op),
+                calls: CallLimits::of(cx, op),
                 stays_apart: symbols::must_stay_apart(cx, &targets[table], op),
             });
         }
@@ -84,7 +90,7 @@ impl Symbols {
     fn kind(&self, module: &Module, id: BodyId, holder: OpRef) -> BodyKind {
         let (cx, body, op) = (&*module.context, &module.bodies[id], op_at(module, holder));
         let traits = cx.facts(op.name).traits;
-        if body.block_count() == 0 || symbols::is_initializer(cx, op) {
+        if body.block_count() == 0 || traits.contains(Traits::FIXED_BODY) {
             return BodyKind::Fixed;
         }
         if traits.contains(Traits::SYMBOL_TABLE) || self.tables.is_container(id) {
@@ -94,8 +100,14 @@ impl Symbols {
             self.tables.symbol(owner).op == holder
                 && traits.contains(Traits::FUNCTION)
                 && self.declared[owner].linkage.definitive == Definitive::Exact
+                && !self.declared[owner].calls.hides_effects
         });
         BodyKind::Unit { function }
+    }
+
+    /// The target of the code in a unit.
+    pub fn target_of(&self, module: &Module, unit: &Unit) -> Target {
+        self.targets[unit.table].within(&module.context, op_at(module, unit.holder))
     }
 }
 
@@ -135,8 +147,8 @@ pub(super) struct Unit {
     pub is_only_called: bool,
     /// It goes once those calls are gone.
     pub is_removable: bool,
-    /// It calls something that may return twice.
-    pub saves_its_frame: bool,
+    /// It makes a call that must stay in its frame.
+    pub is_pinned: bool,
     pub component: usize,
     pub is_recursive: bool,
 }
@@ -170,9 +182,9 @@ impl CallGraph {
             if let Some(callee) = graph.function(symbol) {
                 graph.add_calls(symbol, &symbols.declared[symbol], callee, uses);
             }
-            if symbols.declared[symbol].returns_twice {
+            if symbols.declared[symbol].calls.pins_its_callers {
                 for user in uses.iter().filter_map(|found| graph.by_body[found.user.body.index()]) {
-                    graph.units[user].saves_its_frame = true;
+                    graph.units[user].is_pinned = true;
                 }
             }
         }
@@ -199,7 +211,7 @@ impl CallGraph {
             sites: 0,
             is_only_called: false,
             is_removable: false,
-            saves_its_frame: false,
+            is_pinned: false,
             component: 0,
             is_recursive: false,
         });

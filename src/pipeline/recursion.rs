@@ -30,7 +30,7 @@ impl Assumption {
         let promise = |body| Callee {
             effects: Effects::OTHER,
             results: guess_results(cx, body),
-            is_convergent: false,
+            ..Callee::default()
         };
         Self { promises: bodies.map(promise).collect(), ..Self::default() }
     }

@@ -161,10 +161,13 @@ impl Rounds<'_> {
         let (cx, Symbols { tables, targets, kinds, .. }) =
             (self.module.context.clone(), &self.symbols);
         let mut changed = Vec::new();
-        for (id, _) in tables.bodies().filter(|entry| kinds[entry.0] == BodyKind::Container) {
+        for (id, holder) in tables.bodies().filter(|entry| kinds[entry.0] == BodyKind::Container) {
             let body = &self.module.bodies[id];
             if let Some(scope) = tables.scope_of(id).filter(|_| body.value_count() > 0) {
-                let mut outcome = self.engine.run(&cx, &targets[scope.table], &NoSymbols, body);
+                let table = &targets[scope.table];
+                let within = |at| table.within(&cx, op_at(self.module, at));
+                let target = holder.map_or_else(|| table.clone(), within);
+                let mut outcome = self.engine.run(&cx, &target, &NoSymbols, body);
                 let name = scope.owner.map(|owner| &tables.symbol(owner).name);
                 self.report.regions.extend(self.engine.reports(name, &mut outcome));
                 changed.extend(outcome.body.map(|body| (id, body)));

@@ -242,8 +242,8 @@ impl Work<'_> {
                 Err(_) => self.summary(callee),
             };
             let optimize = |&id: &UnitId| {
-                let target = &symbols.targets[graph.units[id].table];
-                engine.run(cx, target, &self.around(id, &summary), &self.body(id))
+                let target = symbols.target_of(self.module, &graph.units[id]);
+                engine.run(cx, &target, &self.around(id, &summary), &self.body(id))
             };
             let outcomes: Vec<Outcome> = members.iter().map(optimize).collect();
             if assumption.confirm(

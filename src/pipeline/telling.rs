@@ -31,6 +31,8 @@ pub struct Stats {
     pub rounds: usize,
     /// How many graphs stopped for each reason.
     pub stops: BTreeMap<&'static str, usize>,
+    /// How many regions were left as they are, for each reason.
+    pub skipped: BTreeMap<&'static str, usize>,
     /// By phase. Those of the engine are summed over the threads.
     pub seconds: BTreeMap<&'static str, f64>,
     /// How often each rule fired.
@@ -48,6 +50,10 @@ impl Stats {
         self.cost_before += before.cost;
         self.cost_after += after.cost;
         for graph in report.regions.iter().map(|region| &region.graph) {
+            if let Some(reason) = graph.skipped {
+                *self.skipped.entry(reason).or_default() += 1;
+                continue;
+            }
             self.graphs += 1;
             self.nodes += graph.nodes;
             self.classes += graph.classes;
@@ -99,6 +105,9 @@ impl fmt::Display for Stats {
         let mut times = phases
             .filter_map(|phase| Some(format!("{phase} {:.1} ms", self.seconds.get(phase)? * 1e3)));
         writeln!(f, "time     {}", join(&mut times))?;
+        for (reason, count) in &self.skipped {
+            writeln!(f, "skipped  {count}: {reason}")?;
+        }
         if !self.backed_off.is_empty() {
             writeln!(f, "backed off: {}", self.backed_off.join(", "))?;
         }
@@ -133,6 +142,10 @@ impl Optimizer {
                 change.rules.iter().map(|&cause| rule_name(self.rules(), cause)).collect();
             let op = change.op.map_or("block", |op| module.context.name(op));
             lines.push((change.location.offset, format!("{op}: {}", rules.join(" -> "))));
+        }
+        for graph in report.regions.iter().map(|region| &region.graph) {
+            let line = |reason| (graph.location.offset, format!("region: stays: {reason}"));
+            lines.extend(graph.skipped.map(line));
         }
         lines.extend(
             report.symbols.iter().map(|change| {

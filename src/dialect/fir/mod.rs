@@ -7,6 +7,7 @@
 mod build;
 mod cases;
 mod convert;
+pub(super) mod inlining;
 mod origin;
 mod parts;
 mod properties;
@@ -19,7 +20,8 @@ use self::types::FirType;
 use super::roles::{self, Access, Branch, Construct, Offset, Role, Selector, Trips};
 use super::scalar::Family;
 use super::{
-    Definition, Descriptors, Editor, Footprint, Meaning, Signature, Simplified, Stored, Target,
+    Definition, Descriptors, Editor, Footprint, Meaning, Permissions, Signature, Simplified,
+    Stored, Target,
 };
 use crate::ir::{Attr, AttrKind, Context, Type};
 
@@ -100,10 +102,14 @@ impl Meaning for Fir {
     }
 
     /// A debugger names variables by their declarations, and alias tags go by the nearest scope.
-    fn must_stay(&self, name: &str, op: &Signature) -> bool {
-        let is_variable = |name: &str| name.starts_with("_Q") && !name.starts_with("_QQ");
-        name == "fir.dummy_scope"
-            || is_declaration(name) && is_variable(text(op.cx, op.attr("uniq_name")))
+    fn forbids(&self, name: &str, op: &Signature) -> Permissions {
+        let stays = name == "fir.dummy_scope"
+            || is_declaration(name) && is_variable(text(op.cx, op.attr("uniq_name")));
+        match name {
+            "fir.call" => roles::forbidden_to_call(op),
+            _ if stays => Permissions::DROP,
+            _ => Permissions::empty(),
+        }
     }
 
     fn has_rules(&self, name: &str, op: &Signature) -> bool {
@@ -155,6 +161,11 @@ fn text(cx: &Context, attr: Option<Attr>) -> &str {
 
 fn is_declaration(name: &str) -> bool {
     matches!(name, "fir.declare" | "hlfir.declare")
+}
+
+/// Whether a declaration with this name is of a variable that a debugger shows.
+fn is_variable(name: &str) -> bool {
+    name.starts_with("_Q") && !name.starts_with("_QQ")
 }
 
 fn is_saved(cx: &Context, result: Type) -> bool {

@@ -18,7 +18,7 @@ use super::build::{Boxing, embox, grouped};
 use super::types::FirType;
 use super::{VIEWS, is_declaration, text};
 use crate::dialect::{Definition, Editor, Term};
-use crate::ir::{Attr, AttrKind, Type};
+use crate::ir::{Attr, AttrKind, Context, Type};
 
 /// How many values are looked at on the way to the origins of one.
 const MAX_STEPS: usize = 96;
@@ -89,7 +89,7 @@ impl Holder {
                 holder.is_target |= op.attr("fir.target").is_some();
                 holder.local_name = op.attr("uniq_name");
             } else if let (true, Some(&below)) = (is_declaration(op.name), op.operands.first()) {
-                holder.is_target = is_target(&op);
+                holder.is_target = is_target(op.cx, op.attr("fortran_attrs"));
                 holder.names.push(below);
                 next = editor.definition(below);
             }
@@ -114,8 +114,9 @@ fn is_in_local_tuple(editor: &dyn Editor, address: Term) -> Option<()> {
     FirType::of(slot.cx, *slot.results.first()?).pointee()?.0.starts_with("tuple<").then_some(())
 }
 
-fn is_target(declaration: &Definition) -> bool {
-    text(declaration.cx, declaration.attr("fortran_attrs")).contains("target")
+/// Whether the `fortran_attrs` of a declaration make it a `TARGET`.
+pub(super) fn is_target(cx: &Context, attributes: Option<Attr>) -> bool {
+    text(cx, attributes).contains("target")
 }
 
 /// Whether a declaration is of an argument of an inlined call. Its tags hold only during that call.
@@ -162,7 +163,8 @@ fn origins<'c>(editor: &dyn Editor<'c>, value: Term) -> Option<Vec<Origin<'c>>> 
             }
             "fir.declare" if is_inlined(editor, &op) => return None,
             name if VIEWS.contains(&name) && name.starts_with("fir.") => {
-                let is_target = is_declared_target || name == "fir.declare" && is_target(&op);
+                let is_target = is_declared_target
+                    || name == "fir.declare" && is_target(op.cx, op.attr("fortran_attrs"));
                 walk.extend([(*op.operands.first()?, is_target)]);
             }
             _ => return None,

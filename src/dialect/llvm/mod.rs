@@ -7,7 +7,7 @@ pub mod pointees;
 use self::layout::Layout;
 use super::roles::{self, Access, Branch, Offset, Role, Selector};
 use super::scalar::Family;
-use super::{Definition, Editor, Footprint, Meaning, Signature, Target};
+use super::{Definition, Editor, Footprint, Meaning, Permissions, Signature, Target};
 use crate::ir::AttrKind;
 
 /// Marks the place of an operand among a `getelementptr`'s constant indices.
@@ -34,14 +34,25 @@ impl Meaning for Llvm {
             "llvm.call" => Role::Convergent,
             "llvm.mlir.addressof" => op.attr("global_name").map_or(Role::None, Role::GlobalAddress),
             "llvm.getelementptr" => Role::Address(element(op).unwrap_or(Offset::within(0))),
-            "llvm.alloca" if op.attr("inalloca").is_none() => {
+            "llvm.alloca" if is_private_slot(op) => {
                 Role::Allocate { on_stack: true, initial: None, filler: Some("llvm.mlir.zero") }
             }
+            "llvm.alloca" => Role::Convergent,
             "llvm.intr.lifetime.start" | "llvm.intr.lifetime.end" => Role::Lifetime { address: 0 },
             "llvm.load" | "llvm.store" if !is_plain_access(op) => Role::Volatile,
             "llvm.load" => Role::Load(access(0, op.results.first())),
             "llvm.store" => Role::Store { value: 0, access: access(1, op.operands.first()) },
             _ => Role::None,
+        }
+    }
+
+    fn forbids(&self, name: &str, op: &Signature) -> Permissions {
+        match name {
+            "llvm.call" => roles::forbidden_to_call(op),
+            "llvm.intr.threadlocal.address" if op.target.may_change_thread => {
+                Permissions::SHARE | Permissions::MERGE
+            }
+            _ => Permissions::empty(),
         }
     }
 
@@ -61,6 +72,13 @@ impl Meaning for Llvm {
     fn may_select(&self, text: &str, target: &Target) -> bool {
         text.starts_with("!llvm.ptr") && !target.is_spirv
     }
+}
+
+/// Whether an `alloca` belongs to one thread, as those of the generic address space and of the GPUs'
+/// private one do, and is not the argument area of a call.
+fn is_private_slot(op: &Signature) -> bool {
+    let is_private = |&ty| matches!(&*op.cx.show_type(ty), "!llvm.ptr" | "!llvm.ptr<5>");
+    op.attr("inalloca").is_none() && op.results.iter().all(is_private)
 }
 
 fn is_plain_access(op: &Signature) -> bool {

@@ -1,7 +1,7 @@
 //! IEEE 754 arithmetic on bits, done in software so that every machine folds alike.
 
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
-use rustc_apfloat::{Float, FloatConvert, Round, Status};
+use rustc_apfloat::{Float, FloatConvert, Round, Status, StatusAnd};
 
 use super::{Bits, FloatPrimitive, Lane, Operator, Rounding};
 use crate::ir::FloatKind;
@@ -102,7 +102,7 @@ pub fn float_to_f64(format: Format, bits: &Bits) -> f64 {
     f64::from_bits(narrow(Format::F64, widen(format, bits)).to_u64().unwrap_or(0))
 }
 
-fn arithmetic<F: Float>(primitive: FloatPrimitive, operands: &[Bits]) -> Option<u128> {
+fn arithmetic<F: Float>(primitive: FloatPrimitive, operands: &[Bits]) -> Option<StatusAnd<u128>> {
     let float = |at: usize| Some(F::from_bits(operands.get(at)?.to_u128()?));
     let result = match primitive {
         FloatPrimitive::Add => float(0)? + float(1)?,
@@ -128,7 +128,19 @@ fn arithmetic<F: Float>(primitive: FloatPrimitive, operands: &[Bits]) -> Option<
         }
         _ => return None,
     };
-    Some(result.value.to_bits())
+    Some(result.map(F::to_bits))
+}
+
+/// Whether a sum, a product, a quotient or a conversion from an integer needs no rounding.
+pub(super) fn is_exact(primitive: FloatPrimitive, format: Format, operands: &[Bits]) -> bool {
+    in_format!(format, F => arithmetic::<F>(primitive, operands))
+        .is_some_and(|result| result.status == Status::OK)
+}
+
+/// Whether a float is normal or zero.
+pub(super) fn is_ordinary(format: Format, bits: &Bits) -> bool {
+    let bits = bits.to_u128().unwrap_or(0);
+    in_format!(format, F => F::from_bits(bits).is_normal() || F::from_bits(bits).is_zero())
 }
 
 /// Computes a primitive, but for square roots above 64 bits and integers above 128.
@@ -163,7 +175,7 @@ pub(super) fn compute(
             }))
         }
         _ => {
-            let bits = in_format!(format, F => arithmetic::<F>(primitive, operands))?;
+            let bits = in_format!(format, F => arithmetic::<F>(primitive, operands))?.value;
             Some(Bits::from_u128(format.width(), bits))
         }
     }

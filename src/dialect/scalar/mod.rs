@@ -9,6 +9,7 @@ mod bits;
 mod concrete;
 mod constant;
 mod decode;
+mod exceptions;
 mod float;
 mod lane;
 pub mod meaning;
@@ -27,6 +28,7 @@ pub use constant::{
     Constant, constant_attr, constant_of_attr, decode_constant, decode_constant_op, spell_constant,
 };
 pub use decode::{Operand, Scalar, decode, decode_op, decode_parts, uniform_operands};
+pub(crate) use exceptions::{Raised, raised};
 pub use float::{Format, float_from_f64, float_to_f64};
 pub use lane::Lane;
 pub use operator::{Family, Flags, Operator};

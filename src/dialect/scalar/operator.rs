@@ -199,6 +199,12 @@ impl Operator {
         self >= FAdd
     }
 
+    /// Whether it depends on the float environment: it rounds, flushes or raises exceptions.
+    #[inline]
+    pub fn is_float_arithmetic(self) -> bool {
+        self.is_float() && !matches!(self, FNeg | FAbs | CopySign)
+    }
+
     /// Whether libraries differ in how they round it, so that it never folds.
     #[inline]
     pub fn is_approximate(self) -> bool {

@@ -24,8 +24,8 @@ impl Meaning for Spirv {
     }
 
     /// Composites of numbers. A pointer would need a capability.
-    fn may_carry(&self, text: &str, _: &Target, _: bool) -> bool {
-        cells::count(text).is_some() && !text.contains("ptr")
+    fn may_carry(&self, text: &str, target: &Target, _: bool) -> bool {
+        cells::count(text).is_some() && !text.contains("ptr") && target.computes_on_text(text)
     }
 
     fn role(&self, name: &str, op: &Signature) -> Role {
@@ -61,6 +61,11 @@ impl Meaning for Spirv {
             _ => Role::None,
         }
     }
+}
+
+/// Whether the type `text` is an image or a sampler, which is used only in the block that gives it.
+pub(super) fn is_handle(text: &str) -> bool {
+    ["!spirv.image", "!spirv.sampled_image", "!spirv.sampler"].iter().any(|it| text.starts_with(it))
 }
 
 /// The access through operand 0, unless something but this invocation's own code may take part.

@@ -1,8 +1,8 @@
 //! Which functions may be inlined, and into which. What is not listed here is not.
 
-use super::{NAMING, mentions, role_of, type_attr};
+use super::{NAMING, argument_attributes, ask, mentions, role_of, type_attr};
 use crate::dialect::llvm::layout::Layout;
-use crate::dialect::{Role, Target, may_carry};
+use crate::dialect::{Role, Target, are_understood, fir, is_shared_allocation, may_carry};
 use crate::ir::{
     Attr, AttrKind, Body, Context, DYNAMIC, Definition, Effects, Op, OpId, Text, Traits, Type,
     TypeKind,
@@ -33,9 +33,87 @@ const HINTS: [&str; 15] = [
     "convergent",
 ];
 
-/// Arguments that are copied or pinned by the call, or whose promise a back end would miss.
-const CALL_BOUND: [&str; 5] =
-    ["llvm.byval", "llvm.inalloca", "llvm.preallocated", "llvm.swifterror", "llvm.noalias"];
+/// The attributes that say how the code in a function is compiled. It may be inlined only into a
+/// function that has just the same ones.
+const MODES: [&str; 24] = [
+    "arm_in_za",
+    "arm_inout_za",
+    "arm_locally_streaming",
+    "arm_out_za",
+    "arm_preserves_za",
+    "arm_streaming",
+    "arm_streaming_compatible",
+    "denormal_fp_math",
+    "denormal_fp_math_f32",
+    "fp_contract",
+    "frame_pointer",
+    "garbageCollector",
+    "intel_reqd_sub_group_size",
+    "no_infs_fp_math",
+    "no_nans_fp_math",
+    "no_signed_zeros_fp_math",
+    "passthrough",
+    "prefer_vector_width",
+    "reciprocal_estimates",
+    "section",
+    "target_cpu",
+    "target_features",
+    "tune_cpu",
+    "vscale_range",
+];
+
+/// The attributes that say how a function is entered. The code that it takes in does not care.
+const ENTRY: [&str; 17] = [
+    "comdat",
+    "fir.bindc_name",
+    "frame_pointer",
+    "gpu.kernel",
+    "instrument_function_entry",
+    "instrument_function_exit",
+    "linkage_attributes",
+    "llvm.emit_c_interface",
+    "no_inline",
+    "nvvm.kernel",
+    "personality",
+    "reqd_work_group_size",
+    "rocdl.kernel",
+    "section",
+    "spirv.entry_point_abi",
+    "vec_type_hint",
+    "work_group_size_hint",
+];
+
+/// The attributes of arguments that only promise something, or say how the value is passed. Any
+/// other may copy or pin the argument, or be a promise that a back end would miss.
+const ARGUMENT_HINTS: [&str; 27] = [
+    "fir.bindc_name",
+    "fir.char_proc",
+    "fir.contiguous",
+    "fir.host_assoc",
+    "fir.optional",
+    "llvm.align",
+    "llvm.byref",
+    "llvm.dead_on_return",
+    "llvm.dead_on_unwind",
+    "llvm.dereferenceable",
+    "llvm.dereferenceable_or_null",
+    "llvm.inreg",
+    "llvm.nest",
+    "llvm.nocapture",
+    "llvm.nofree",
+    "llvm.nonnull",
+    "llvm.noundef",
+    "llvm.range",
+    "llvm.readnone",
+    "llvm.readonly",
+    "llvm.returned",
+    "llvm.signext",
+    "llvm.sret",
+    "llvm.writable",
+    "llvm.writeonly",
+    "llvm.zeroext",
+    "spirv.decoration",
+];
 
 /// What inlining a function asks of the place of the call.
 #[derive(Clone, Debug, Default)]
@@ -62,7 +140,7 @@ pub(crate) fn demands(
     let &[root] = &body.roots[..] else { return None };
     let blocks = &body[root].blocks;
     let name = cx.name(function.name);
-    if refuses(cx, function) {
+    if refuses(cx, function) || target.floats.is_accessed {
         return None;
     }
     let mut demands = Demands::default();
@@ -96,7 +174,10 @@ pub(crate) fn demands(
     let mut returns = 0;
     for op in body.walk(&body.roots).map(|op| &body[op]) {
         let name = cx.name(op.name);
-        if is_tied(cx, op) {
+        if is_tied(cx, op)
+            || cx.facts(op.name).effects == Effects::ALLOCATE
+                && ask(cx, target, body, op, is_shared_allocation)
+        {
             return None;
         }
         slots += usize::from(is_slot(name));
@@ -110,26 +191,25 @@ pub(crate) fn demands(
 
 /// Whether `callee` may be inlined at `call` in `caller`, as far as their attributes go.
 pub(crate) fn permits(cx: &Context, caller: &Op, call: &Op, callee: &Op) -> bool {
-    let is_shared = |(name, value): &(Text, Attr)| {
+    let entries = |op: &Op| cx.entries(op.properties).iter().chain(cx.entries(op.attributes));
+    let fits = |other: &Op, (name, value): &(Text, Attr)| {
         NAMING.contains(&&**name)
             || HINTS.contains(&&**name)
-            || caller.attr(cx, name) == Some(*value)
+            || MODES.contains(&&**name) && other.attr(cx, name) == Some(*value)
     };
-    let mut entries = cx.entries(callee.properties).iter().chain(cx.entries(callee.attributes));
     // An op with a debug scope must say from where it was inlined.
     let has_site = call.location.written.is_some() || callee.location.written.is_none();
     caller.name == callee.name
-        && caller.attr(cx, "optimize_none").is_none()
         && call.attributes == Attr::EMPTY
         && !refuses(cx, call)
         && has_site
-        && entries.all(is_shared)
+        && entries(callee).all(|entry| fits(caller, entry))
+        && entries(caller).all(|entry| ENTRY.contains(&&*entry.0) || fits(callee, entry))
 }
 
-/// Whether a call of `function` may return twice, which only the frame that made it can take.
-pub(crate) fn returns_twice(cx: &Context, function: &Op) -> bool {
-    function.attr(cx, "returns_twice").is_some()
-        || mentions(cx, function, "passthrough", "returns_twice")
+/// Changes the copy of an op for its place in a caller. Returns whether it is still needed.
+pub(crate) fn adapt(cx: &Context, op: &mut Op) -> bool {
+    fir::inlining::adapt(cx, op)
 }
 
 /// The location of an op at `inner` that was inlined from a call at `call`.
@@ -147,27 +227,30 @@ pub(crate) fn inlined_location(cx: &Context, inner: Attr, call: Attr) -> Attr {
 /// Whether a function, or a call, asks not to be inlined or passes an argument in a special way.
 fn refuses(cx: &Context, op: &Op) -> bool {
     let has = |name: &&str| op.attr(cx, name).is_some();
-    let is_bound = |&dict: &Attr| CALL_BOUND.iter().any(|name| cx.entry(dict, name).is_some());
+    let words = ["noinline", "optnone", "presplit", "instrument-function", "strictfp"];
     ["no_inline", "optimize_none", "personality", "var_callee_type"].iter().any(has)
         || mentions(cx, op, "function_control", "DontInline")
         || mentions(cx, op, "inline_attr", "no_inline")
-        || ["noinline", "optnone", "presplit"].iter().any(|w| mentions(cx, op, "passthrough", w))
-        || op.attr(cx, "arg_attrs").is_some_and(
-            |attr| matches!(cx.attr(attr), AttrKind::Array(dicts) if dicts.iter().any(is_bound)),
-        )
+        || words.iter().any(|word| mentions(cx, op, "passthrough", word))
+        || !argument_attributes(cx, op.attr(cx, "arg_attrs")).all(|it| ARGUMENT_HINTS.contains(&it))
 }
 
 /// Whether an op depends on the function that it is in, or may.
 fn is_tied(cx: &Context, op: &Op) -> bool {
     let (name, facts) = (cx.name(op.name), cx.facts(op.name));
     let (dialect, rest) = name.split_once('.').unwrap_or((name, ""));
+    if !are_understood(cx, op.name, [op.properties, op.attributes]) {
+        return true;
+    }
     if !PORTABLE.contains(&dialect) {
         let is_pure =
             facts.effects == Effects::empty() && facts.traits.contains(Traits::SPECULATABLE);
         return facts.role.is_none() && (!is_pure || op.has_regions());
     }
     if dialect != "llvm" {
-        return !facts.traits.contains(Traits::SIGNATURE) || name == "spirv.Kill";
+        return !facts.traits.contains(Traits::SIGNATURE)
+            || name == "spirv.Kill"
+            || fir::inlining::needs_its_scope(cx, op);
     }
     let prefixes = ["intr.coro", "intr.va", "intr.stack", "intr.experimental", "block", "call_"];
     let metadata = ["alias_scopes", "noalias_scopes", "access_groups"];
@@ -204,9 +287,10 @@ fn add_slots(
 ) -> Option<()> {
     for &id in entry.iter().filter(|&&op| is_slot(cx.name(body[op].name))) {
         let op = &body[id];
+
         let bytes = match (cx.name(op.name), &op.operands[..]) {
             ("spirv.Variable", []) => 0,
-            ("llvm.alloca", &[count]) if op.attr(cx, "inalloca").is_none() => {
+            ("llvm.alloca", &[count]) => {
                 let Definition::Result(constant) = body.definition(count) else {
                     return None;
                 };

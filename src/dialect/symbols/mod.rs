@@ -133,12 +133,76 @@ fn text_of(cx: &Context, attr: Attr) -> Option<&Text> {
 }
 
 /// Whether the attribute `name` of `op`, or an element of it, has `word` in its text.
-fn mentions(cx: &Context, op: &Op, name: &str, word: &str) -> bool {
-    let has_word = |&attr: &Attr| text_of(cx, attr).is_some_and(|text| text.contains(word));
-    op.attr(cx, name).is_some_and(|attr| match cx.attr(attr) {
-        AttrKind::Array(items) => items.iter().any(has_word),
-        _ => has_word(&attr),
-    })
+pub(super) fn mentions(cx: &Context, op: &Op, name: &str, word: &str) -> bool {
+    op.attr(cx, name).is_some_and(|attr| has_word(cx, attr, word))
+}
+
+/// Whether an attribute, or an element of it or of its elements, has `word` in its text.
+pub(super) fn has_word(cx: &Context, attr: Attr, word: &str) -> bool {
+    let elements = |attr| match cx.attr(attr) {
+        AttrKind::Array(items) => &items[..],
+        _ => &[],
+    };
+    let has = |&attr: &Attr| text_of(cx, attr).is_some_and(|text| text.contains(word));
+    has(&attr) || elements(attr).iter().any(|item| has(item) || elements(*item).iter().any(has))
+}
+
+/// Whether one of the `arg_attrs` of a call or a function ties an argument to the op that gives it.
+pub(super) fn has_fixed_arguments(cx: &Context, arguments: Option<Attr>) -> bool {
+    const FIXED: [&str; 4] =
+        ["llvm.immarg", "llvm.inalloca", "llvm.preallocated", "llvm.swifterror"];
+    argument_attributes(cx, arguments).any(|name| FIXED.contains(&name))
+}
+
+/// The names of the attributes of all arguments.
+fn argument_attributes(cx: &Context, arguments: Option<Attr>) -> impl Iterator<Item = &str> {
+    let dicts = match arguments.map(|attr| cx.attr(attr)) {
+        Some(AttrKind::Array(dicts)) => &dicts[..],
+        _ => &[],
+    };
+    dicts.iter().flat_map(|&dict| cx.entries(dict)).map(|entry| &*entry.0)
+}
+
+/// What the attributes of a function say of its calls, whatever its body does.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct CallLimits {
+    /// It may do more than its body shows.
+    pub hides_effects: bool,
+    /// Two calls of it that have effects are never merged.
+    pub is_convergent: bool,
+    /// Some argument must stay the constant or the slot that it is.
+    pub has_fixed_arguments: bool,
+    /// A function that calls it is never inlined: it may return twice, which only the frame that made
+    /// the call can take, or the call may not be copied.
+    pub pins_its_callers: bool,
+}
+
+impl CallLimits {
+    /// The limits of the symbol `op`.
+    pub fn of(cx: &Context, op: &Op) -> Self {
+        if !cx.facts(op.name).traits.contains(Traits::FUNCTION) {
+            return Self::default();
+        }
+        let has = |name: &str| op.attr(cx, name).is_some();
+        let says = |word| has(word) || mentions(cx, op, "passthrough", word);
+        let is_understood = super::are_understood(cx, op.name, [op.properties, op.attributes]);
+        let is_instrumented = has("instrument_function_entry")
+            || has("instrument_function_exit")
+            || says("instrument-function");
+        Self {
+            hides_effects: !is_understood || is_instrumented,
+            is_convergent: !is_understood || says("convergent") || says("nomerge"),
+            has_fixed_arguments: has_fixed_arguments(cx, op.attr(cx, "arg_attrs")),
+            pins_its_callers: says("returns_twice") || says("noduplicate"),
+        }
+    }
+}
+
+/// Whether a module may hold code for threads that run in lockstep, in a dialect whose functions do
+/// not say that they are convergent.
+pub(crate) fn may_be_simt(cx: &Context) -> bool {
+    const DIALECTS: [&str; 6] = ["amdgpu.", "cuf.", "gpu.", "nvgpu.", "xegpu.", "acc."];
+    cx.names().any(|name| DIALECTS.iter().any(|dialect| name.starts_with(dialect)))
 }
 
 /// Whether `op` describes a Fortran derived type. Code generation finds it by its name alone.
@@ -179,14 +243,6 @@ pub(crate) fn must_stay_apart(cx: &Context, target: &Target, function: &Op) -> b
     comdat(cx, function).is_some() || (target.is_spirv && cx.name(function.name) == "llvm.func")
 }
 
-/// Whether the region of `op` spells a constant for the linker, and so must keep its form.
-pub(crate) fn is_initializer(cx: &Context, op: &Op) -> bool {
-    matches!(
-        cx.name(op.name),
-        "llvm.mlir.global" | "llvm.mlir.alias" | "fir.global" | "wasmssa.global"
-    )
-}
-
 /// A global variable that overlaps no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Variable {
@@ -225,10 +281,21 @@ pub(crate) fn variable(cx: &Context, op: &Op) -> Option<Variable> {
 
 /// The role of an op of `body`.
 pub(crate) fn role_of(cx: &Context, target: &Target, body: &Body, op: &Op) -> Role {
+    ask(cx, target, body, op, super::role)
+}
+
+/// Puts a question about an op of `body`.
+pub(crate) fn ask<T>(
+    cx: &Context,
+    target: &Target,
+    body: &Body,
+    op: &Op,
+    question: impl FnOnce(&Signature) -> T,
+) -> T {
     let (operands, results) = types_of(body, op);
     let Op { name, properties, attributes, .. } = *op;
     let (operands, results) = (&operands[..], &results[..]);
-    super::role(&Signature { cx, target, name, properties, attributes, operands, results })
+    question(&Signature { cx, target, name, properties, attributes, operands, results })
 }
 
 /// The types of the operands and of the results of an op of `body`.

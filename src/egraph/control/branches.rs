@@ -128,6 +128,7 @@ impl RegionGraph<'_> {
             || over.annotations != Attr::EMPTY && !can_annotate
             || !over.args.is_empty() && self.flow.dominates_others(first.to)
             || self.has_effects(first.to)
+            || !self.passes_like(block, first.to, &second.args)
         {
             return None;
         }
@@ -147,6 +148,16 @@ impl RegionGraph<'_> {
             args: second.args.iter().map(passed).collect::<Option<_>>()?,
             is_dead: false,
         })
+    }
+
+    /// Whether the branch of `block` may pass the values that the one of `other` does.
+    fn passes_like(&self, block: Blk, other: Blk, vals: &[Val]) -> bool {
+        let family = |block: Blk| match &self.shape(self.skeleton.blocks[block].terminator?).role {
+            Role::Branch(branch) => Some(branch.family),
+            _ => None,
+        };
+        let is_same = family(block) == family(other) && family(block) != Some(Family::Arith);
+        is_same || vals.iter().all(|&val| self.may_pass(self.skeleton.vals[val].ty))
     }
 
     /// Whether a block has no effect, and so little work that it may as well always be done.

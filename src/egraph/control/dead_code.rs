@@ -6,7 +6,7 @@
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use crate::dialect::{Construct, Role};
+use crate::dialect::{Construct, Permissions, Role};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, ConstructId, Exit, InstrId, Source, State, Val};
 use crate::egraph::terms::{Cause, Id, Kind};
@@ -146,7 +146,7 @@ impl RegionGraph<'_> {
     fn is_removable(&self, instr: InstrId) -> bool {
         let data = &self.skeleton.instrs[instr];
         let is_quiet = (Effects::READ | Effects::ALLOCATE).contains(data.effects);
-        data.is_expendable || is_quiet && self.shape(instr).is_removable
+        data.is_expendable || is_quiet && self.shape(instr).may(Permissions::DROP)
     }
 
     /// Whether a construct ends if the ops and the branches in it do.

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use smallvec::SmallVec;
 
+use crate::dialect::Permissions;
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, ConstructId, Exit, InstrId, Source, State, Val};
 use crate::egraph::terms::{Cause, Id, Sort, Substitution};
@@ -73,7 +74,7 @@ impl RegionGraph<'_> {
             data.args.iter().for_each(|&arg| emit(Token::Argument(skeleton.vals[arg].ty)));
             for instr in skeleton.pinned(block) {
                 let data = &skeleton.instrs[instr];
-                (self.shape(instr).is_mergeable && !data.has_regions).then_some(())?;
+                (self.shape(instr).may(Permissions::MERGE) && !data.has_regions).then_some(())?;
                 emit(Token::Op(data.op.index() as u32));
                 emit(Token::Count(data.flags.bits().into()));
             }

@@ -6,7 +6,7 @@
 use ahash::AHashMap;
 
 use super::signature::{Piece, Token};
-use crate::dialect::{self, Role};
+use crate::dialect::{Permissions, Role};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, Edge, Exit, State, Val};
 use crate::egraph::terms::{Cause, Id, Substitution};
@@ -66,7 +66,10 @@ impl RegionGraph<'_> {
     }
 
     fn template(&mut self, block: Blk) -> Option<Template> {
-        if self.skeleton.blocks[block].edges.iter().any(|edge| edge.to == block) {
+        let data = &self.skeleton.blocks[block];
+        if data.edges.iter().any(|edge| edge.to == block)
+            || !data.args.iter().all(|&arg| self.may_pass(self.skeleton.vals[arg].ty))
+        {
             return None;
         }
         let mut template = Template {
@@ -87,6 +90,7 @@ impl RegionGraph<'_> {
         for instr in self.skeleton.pinned(block) {
             let count = self.skeleton.instrs[instr].operands.len();
             may_vary.extend((0..count).map(|at| match self.shape(instr).role {
+                _ if !self.shape(instr).may(Permissions::VARY_OPERANDS) => false,
                 Role::Call { .. } => self.may_change_addresses(instr),
                 Role::Load(_) => count == 1 && self.may_change_addresses(instr),
                 Role::Store { value, .. } => at == value,
@@ -108,8 +112,7 @@ impl RegionGraph<'_> {
         let class = self.terms.resolve(class);
         if self.earliest_block(class)? != template.block {
             let sort = self.terms.sort_of(class);
-            if !may_vary || !dialect::may_carry(self.cx(), self.target, self.terms.ty(sort), false)
-            {
+            if !may_vary || !self.may_carry(self.terms.ty(sort), false) {
                 return Some(class);
             }
             let hole = self.placeholder(template.leaves.len() + template.holes.len(), sort);

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::join::Joins;
 use super::place::{Object, Place};
-use crate::dialect::{self, Role, Stored};
+use crate::dialect::{self, Permissions, Role, Stored};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, InstrId, State, Val};
 use crate::egraph::terms::{Cause, OpaqueOp};
@@ -61,12 +61,20 @@ pub(super) struct Search<'p> {
     pub obstacle: Obstacle,
     /// Whether an earlier load counts as content.
     pub takes_loads: bool,
+    /// For a store that may be redundant: its alias tags. It gives the memory their type, so only
+    /// a write with the same tags, or with none, does as well.
+    wanted_tags: Option<Option<Attr>>,
 }
 
 impl<'p> Search<'p> {
     pub fn new(place: &'p Place, ty: Type, block: Blk) -> Self {
         let (at_exit, obstacle) = (AHashMap::default(), Obstacle::Distance);
-        Self { place, ty, block, steps: 0, at_exit, obstacle, takes_loads: true }
+        Self { place, ty, block, steps: 0, at_exit, obstacle, takes_loads: true, wanted_tags: None }
+    }
+
+    /// Whether what a write with these tags has left counts as content.
+    fn accepts(&self, tags: Option<Attr>) -> bool {
+        tags.is_none() || self.wanted_tags.is_none_or(|wanted| wanted == tags)
     }
 
     fn fail<T>(&mut self, obstacle: Obstacle) -> Option<T> {
@@ -116,6 +124,9 @@ impl RegionGraph<'_> {
             return false;
         }
         let mut search = Search::new(place, self.skeleton.vals[stored].ty, block);
+        search.wanted_tags = Some(self.shape(store).alias_tags);
+        // A load does not tell which type the memory has.
+        search.takes_loads = !self.skeleton.has_alias_tags;
         let is_same = matches!(self.find(&mut search, store, false),
             Some(Found::Content(Content::Value(val))) if self.known_class(val) == Some(class));
         if is_same {
@@ -193,6 +204,9 @@ impl RegionGraph<'_> {
     ) -> Option<(Content, Vec<Blk>)> {
         let block = search.block;
         let first = self.scan(search, block, end)?;
+        if first == Content::AtEntry(block) && dialect::is_block_local(self.cx(), search.ty) {
+            return None;
+        }
         let mut blocks = Vec::new();
         blocks.extend(matches!(first, Content::AtEntry(_)).then_some(block));
         let mut at = 0;
@@ -238,7 +252,9 @@ impl RegionGraph<'_> {
             let other = self.memory.places.get(&instr);
             let fits = |val: Val| {
                 let is_same = other.is_some_and(|other| other.starts_with(search.place));
-                (is_same && self.skeleton.vals[val].ty == search.ty).then_some(Content::Value(val))
+                let is_forwarded = is_same && self.shape(instr).may(Permissions::FORWARD);
+                (is_forwarded && self.skeleton.vals[val].ty == search.ty)
+                    .then_some(Content::Value(val))
             };
             match (role, other) {
                 (Role::Load(_), _) => {
@@ -268,6 +284,9 @@ impl RegionGraph<'_> {
                     return None;
                 }
                 (_, Some(other)) if !self.may_overlap(search.place, other) => {}
+                (Role::Store { .. }, _) if !search.accepts(self.shape(instr).alias_tags) => {
+                    return search.fail(Obstacle::Store);
+                }
                 (Role::Store { value, .. }, Some(other)) => {
                     let (stored, other) = (data.operands[*value], other.clone());
                     return fits(stored)
@@ -297,6 +316,7 @@ impl RegionGraph<'_> {
     /// What a routine leaves in a place that it has borrowed to write.
     fn left_by(&mut self, search: &Search, routine: InstrId) -> Option<Content> {
         let place = search.place;
+        search.accepts(self.shape(routine).alias_tags).then_some(())?;
         let (loan, _) = *self.borrowed_as(routine, place).find(|(loan, lent)| match loan.fill {
             Some(_) => lent.covers(place),
             None => {

@@ -4,7 +4,7 @@ use ahash::AHashMap;
 use smallvec::SmallVec;
 
 use super::forward::{Content, Found, Search};
-use crate::dialect::{self, Construct, Role};
+use crate::dialect::{Construct, Role};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, EdgeRef, Exit, Val};
 use crate::ir::Type;
@@ -172,6 +172,6 @@ impl RegionGraph<'_> {
                 role,
                 Some(Role::Construct(Construct::Counted { may_carry_more: false, .. }))
             )
-            && dialect::may_carry(self.cx(), self.target, ty, is_looped)
+            && self.may_carry(ty, is_looped)
     }
 }

@@ -22,7 +22,7 @@ use super::RegionGraph;
 use super::shape::Shape;
 use super::skeleton::{Blk, Exit, InstrId, State};
 use super::terms::Id;
-use crate::dialect::{self, Loan, Offset, Role, Stored};
+use crate::dialect::{self, Loan, Offset, Permissions, Role, Stored};
 use crate::ir::{Effects, Entity, Table};
 
 /// What a call of a known routine can reach.
@@ -152,6 +152,7 @@ impl RegionGraph<'_> {
         };
         self.memory.places.insert(instr, place.clone());
         let is_gone = match (&shape.role, place.stored) {
+            _ if !shape.may(Permissions::SHARE) => false,
             (Role::Load(_), Stored::Aggregate) => false,
             (Role::Load(access), Stored::Descriptor) => {
                 self.forward_descriptor(instr, &place, operands[access.offset.base])

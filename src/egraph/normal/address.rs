@@ -48,8 +48,8 @@ fn plain_index(terms: &Terms, class: Id) -> Index<Id> {
 
 pub(super) fn rewrite(terms: &mut Terms, id: Id, node: Node) {
     // The SPIR-V back end reads the types of pointers off their element types.
-    let target = terms.target.filter(|target| !target.is_spirv);
-    let (Some(target), Kind::Opaque(op)) = (target, node.kind()) else { return };
+    let target = terms.target;
+    let (false, Kind::Opaque(op)) = (target.is_spirv, node.kind()) else { return };
     let Some((mut base, written)) = decode(terms, node) else { return };
     let (cx, mut path) = (terms.setting.cx, written.clone());
     for index in &mut path.indices {

@@ -206,6 +206,8 @@ pub struct Skeleton {
     pub input_values: Vec<(Val, Value)>,
     /// Some op has an integer flag, so that equal classes may not be equal values.
     pub has_flags: bool,
+    /// Some access has tags for alias analysis.
+    pub has_alias_tags: bool,
 }
 
 impl Skeleton {

@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use crate::dialect::scalar::{self, Family, Flags, Operator};
-use crate::dialect::{self, Definition, Editor, Known, Simplified, Term, TermList};
+use crate::dialect::{self, Definition, Editor, Known, Permissions, Simplified, Term, TermList};
 use crate::egraph::RegionGraph;
 use crate::egraph::analysis::{self, Facts};
 use crate::egraph::memory::Loaded;
@@ -196,6 +196,7 @@ impl<'a> Site<'_, 'a> {
 
     fn pinned_definition(&self, instr: InstrId) -> Option<Definition<'a>> {
         let data = &self.graph.skeleton.instrs[instr];
+        self.graph.terms.permissions(data.op).contains(Permissions::INTERPRET).then_some(())?;
         let operands = data.operands.iter().map(|&val| self.graph.known_class(val));
         let operands: SmallVec<[Id; 4]> = operands.collect::<Option<_>>()?;
         Some(self.graph.definition(data.op, &operands))

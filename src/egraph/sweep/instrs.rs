@@ -52,8 +52,11 @@ impl RegionGraph<'_> {
     pub(super) fn operand_classes(&mut self, instr: InstrId, block: Blk) -> Classes {
         let mut classes = Classes::new();
         for at in 0..self.skeleton.instrs[instr].operands.len() {
-            let mut class = self.class(self.skeleton.instrs[instr].operands[at]);
-            if let Some(constant) = self.constant_in(block, class) {
+            let val = self.skeleton.instrs[instr].operands[at];
+            let mut class = self.class(val);
+            if let Some(constant) = self.constant_in(block, class)
+                && !self.frozen.contains(&val)
+            {
                 self.note(CONDITION, Some(instr), Some(class));
                 // What the op computes is then right only here, which is where its result is used.
                 self.skeleton.instrs[instr].operands[at] = self.term_value(constant);

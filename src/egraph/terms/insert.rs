@@ -152,6 +152,11 @@ impl Terms<'_> {
         let constants: SmallVec<[Constant; 3]> =
             operands.iter().map(|&class| self.constant(class)).collect::<Option<_>>()?;
         let (from, to) = (self.lane(self.sort_of(*operands.first()?)), self.lane(node.sort()));
+        if operator.is_float_arithmetic() && !self.may_speculate(node) {
+            let bits: Option<Vec<Bits>> = constants.iter().map(|it| it.bits().cloned()).collect();
+            let (raised, _) = scalar::raised(operator, (from, to), &bits?);
+            (!self.target.floats.reports(raised)).then_some(())?;
+        }
         let result = scalar::fold(operator, from, to, &constants, self.setting.index_bits)?;
         let class = self.add_constant(node.sort(), result);
         self.record(StepKind::Equal, class, class, FOLD);
@@ -206,6 +211,9 @@ impl Terms<'_> {
     fn scalar_cost(&mut self, operator: Operator, node: Node) -> Option<u32> {
         let operands = node.operands();
         let from = self.sort_of(*operands.first()?);
+        if operator.is_float_arithmetic() && !self.may_speculate(node) {
+            return None;
+        }
         if operator.may_trap() {
             let bits: SmallVec<[Option<Bits>; 3]> =
                 operands.iter().map(|&c| self.bits(c)).collect();
@@ -215,6 +223,11 @@ impl Terms<'_> {
             }
         }
         self.spelled_cost(node)
+    }
+
+    /// Whether the float environment lets a node of float arithmetic run anywhere.
+    fn may_speculate(&self, node: Node) -> bool {
+        self.target.floats.may_speculate(self.flags(node.sort()))
     }
 
     /// The cost of a scalar node, whether or not it may trap; `None` if it has no spelling.

@@ -49,8 +49,8 @@ pub struct Setting<'a> {
 /// An e-graph of pure terms.
 pub struct Terms<'a> {
     pub setting: Setting<'a>,
-    /// The machine, for the normal form of addresses.
-    pub(crate) target: Option<&'a Target>,
+    /// The machine, and the environment of the function.
+    pub(crate) target: &'a Target,
     /// What the normal forms remember between nodes.
     pub(crate) normal: normal::Memory,
     graph: EGraph<Node, Rows>,
@@ -79,7 +79,7 @@ impl<'a> Terms<'a> {
     pub fn new(setting: Setting<'a>, node_limit: usize) -> Self {
         Self {
             setting,
-            target: None,
+            target: Target::any(),
             normal: normal::Memory::default(),
             graph: EGraph::new(Rows::default()),
             sorts: sorts::Sorts::default(),

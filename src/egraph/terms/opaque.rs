@@ -6,7 +6,8 @@ use smallvec::{SmallVec, smallvec};
 use super::{Id, Kind, Node, OpaqueId, Sort, Terms, node::MAX_INDEX};
 use crate::cost::OpView;
 use crate::dialect::scalar::{self, Bits, Constant, Family, Operand, Scalar};
-use crate::ir::{Attr, Context, OpFacts, OpName, Table, Traits, Type, TypeKind};
+use crate::dialect::{self, Permissions, Signature, Target};
+use crate::ir::{Attr, Context, OpName, Table, Traits, Type, TypeKind};
 
 /// Everything about an op but its operands' values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +19,14 @@ pub struct OpaqueOp {
     pub results: SmallVec<[Type; 2]>,
 }
 
+impl OpaqueOp {
+    /// The op as the dialects are asked about it.
+    pub fn signature<'a>(&'a self, cx: &'a Context, target: &'a Target) -> Signature<'a> {
+        let Self { name, properties, attributes, ref operands, ref results } = *self;
+        Signature { cx, target, name, properties, attributes, operands, results }
+    }
+}
+
 /// How an op is held in the graph.
 #[derive(Clone, Debug)]
 pub enum OpForm {
@@ -26,9 +35,11 @@ pub enum OpForm {
     Opaque,
 }
 
+#[derive(Clone)]
 struct Entry {
     op: OpaqueOp,
     form: OpForm,
+    permissions: Permissions,
     /// The cost of the op where it stands.
     price: u32,
     sort: Sort,
@@ -54,13 +65,6 @@ impl OpaqueOps {
     pub fn cost(&self, id: OpaqueId) -> Option<u32> {
         self.entries[id].cost
     }
-}
-
-/// Whether an op with these facts may be computed wherever its operands are.
-fn floats(facts: &OpFacts) -> bool {
-    facts.effects.is_empty()
-        && facts.traits.contains(Traits::SPECULATABLE)
-        && !facts.traits.intersects(Traits::DISTINCT | Traits::CONVERGENT | Traits::TERMINATOR)
 }
 
 fn form_of(cx: &Context, op: &OpaqueOp) -> OpForm {
@@ -91,16 +95,18 @@ impl Terms<'_> {
             [ty] => ty,
             _ => cx.intern_type(TypeKind::Tuple(op.results[..].into())),
         };
+        let permissions = dialect::permissions(&op.signature(cx, self.target));
         let form = form_of(cx, &op);
         let operator =
             if let OpForm::Scalar(scalar) = &form { Some(scalar.operator) } else { None };
         let view = OpView { operator, ..OpView::new(cx, op.name, &op.operands, &op.results) };
         let price = self.setting.cost.cost(&view);
         let entry = Entry {
-            form,
+            form: if permissions.contains(Permissions::INTERPRET) { form } else { OpForm::Opaque },
+            permissions,
             price,
             sort: self.sort(ty),
-            cost: floats(facts).then_some(price),
+            cost: permissions.contains(Permissions::SPECULATE).then_some(price),
             commutative: facts.traits.contains(Traits::COMMUTATIVE)
                 && matches!(op.operands[..], [a, b] if a == b),
             op: op.clone(),
@@ -108,6 +114,22 @@ impl Terms<'_> {
         let id = self.opaque.entries.push(entry);
         self.opaque.index.insert(op, id);
         id
+    }
+
+    /// Another number for the op `id`, under which it means nothing and may at most be dropped.
+    pub fn freeze_op(&mut self, id: OpaqueId) -> OpaqueId {
+        if self.opaque.len() >= MAX_INDEX {
+            return id;
+        }
+        let entry = self.opaque.entries[id].clone();
+        let permissions = entry.permissions & Permissions::DROP;
+        self.opaque.entries.push(Entry { form: OpForm::Opaque, permissions, cost: None, ..entry })
+    }
+
+    /// What may be done with an op.
+    #[inline]
+    pub fn permissions(&self, id: OpaqueId) -> Permissions {
+        self.opaque.entries[id].permissions
     }
 
     /// What an opaque op is.

@@ -97,7 +97,8 @@ impl Importer<'_, '_> {
         let Role::Construct(kind) = &shape.role else { return None };
         let carried = self.carried_in(op, kind)?;
         if self.depth >= MAX_DEPTH {
-            self.is_unsupported |= matches!(kind, Construct::Once { rigid: true, .. });
+            let is_rigid = matches!(kind, Construct::Once { rigid: true, .. });
+            self.refuse_if(is_rigid, "its structured control flow is nested too deep");
             return None;
         }
         let own = op.operands.len() - carried;

@@ -49,7 +49,7 @@ impl Importer<'_, '_> {
             .checked_sub(passed)
             .filter(|&own| own >= least_own && (own == 0 || exit != Exit::Jump));
         if own.is_none() {
-            self.is_unsupported |= is_shared;
+            self.refuse_if(is_shared, "a region yields fewer values than its op takes");
             exit = Exit::Opaque;
         }
         let own = own.filter(|_| exit != Exit::Opaque).unwrap_or(op.operands.len());
@@ -71,6 +71,9 @@ impl Importer<'_, '_> {
         let data = &mut self.graph.skeleton.blocks[block];
         (data.exit, data.terminator) = (exit, Some(instr));
         if let Role::Branch(branch) = &shape.role {
+            if !self.graph.branch_ops.contains(&op.name) {
+                self.graph.branch_ops.push(op.name);
+            }
             data.annotations = dialect::annotations(cx, op.properties);
             if exit == Exit::Jump {
                 self.imported.jump = Some(op.name);

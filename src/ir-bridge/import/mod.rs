@@ -3,17 +3,21 @@
 mod constructs;
 mod exits;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use smallvec::SmallVec;
 
 use super::Measure;
-use crate::dialect::{Role, scalar};
+use crate::dialect::limits::Frozen;
+use crate::dialect::{self, Permissions, Role, scalar};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, ConstructId, InstrId, Skeleton, Source, State, Val};
-use crate::egraph::terms::{Id, OpForm, OpaqueId, OpaqueOp};
+use crate::egraph::terms::{Cause, Id, OpForm, OpaqueId, OpaqueOp};
 use crate::ir::{
     Attr, BlockId, Body, Effects, Op, OpId, OpName, RegionId, Regions, Table, Traits, Value,
 };
+
+const FROZEN: Cause = Cause::Engine("stays: it computes an operand that has limits");
+const NOT_UNDERSTOOD: Cause = Cause::Engine("stays: it has an attribute that is not understood");
 
 /// What links a graph to the region that it came from.
 #[derive(Default)]
@@ -61,46 +65,60 @@ struct Importer<'i, 'a> {
     graph: &'i mut RegionGraph<'a>,
     body: &'i Body,
     maps: &'i mut Maps,
+    frozen: &'i Frozen,
     imported: Imported,
     /// The values that were used before any definition was seen; `Val(!n)` stands for the nth.
     early: Vec<Value>,
     /// Small ops that were interned lately, by their handles.
     recent: Box<[Option<(Handles, OpaqueId)>; 128]>,
     depth: usize,
-    is_unsupported: bool,
+    /// Why the region is best left as it is.
+    hindrance: Option<&'static str>,
 }
 
-/// Fills an empty graph from a region. `None` if the region is best left as it is; that includes
-/// one that `may_be_graph` and uses a value before its definition.
+/// Fills an empty graph from a region that has a block.
+///
+/// # Errors
+/// With the reason, if the region is best left as it is. That includes one that `may_be_graph` and
+/// uses a value before its definition.
 pub(super) fn import(
     graph: &mut RegionGraph,
-    body: &Body,
+    (body, frozen): (&Body, &Frozen),
     region: RegionId,
     maps: &mut Maps,
     may_be_graph: bool,
-) -> Option<Imported> {
+) -> Result<Imported, &'static str> {
     maps.graph += 1;
     let mut importer = Importer {
         graph,
         body,
         maps,
+        frozen,
         imported: Imported::default(),
         early: Vec::new(),
         recent: Box::new([None; 128]),
         depth: 0,
-        is_unsupported: false,
+        hindrance: None,
     };
-    let entry = importer.declare_blocks(region, None)?;
+    let entry = importer.declare_blocks(region, None).ok_or("it is empty")?;
     importer.fill_blocks(region, None);
     let is_out_of_order = importer.resolve_early_uses();
     let block = &mut importer.graph.skeleton.blocks[entry];
     block.fixed = block.args.len();
     let is_graph = is_out_of_order && may_be_graph && body[region].blocks.len() == 1;
-    (!is_graph && !importer.is_unsupported).then_some(importer.imported)
+    importer.refuse_if(is_graph, "it uses a value before its definition");
+    importer.hindrance.map_or(Ok(importer.imported), Err)
 }
 
 impl Importer<'_, '_> {
+    fn refuse_if(&mut self, holds: bool, reason: &'static str) {
+        self.hindrance = self.hindrance.or(holds.then_some(reason));
+    }
+
     fn define(&mut self, value: Value, val: Val) {
+        if self.frozen.contains(value) {
+            self.graph.frozen.insert(val);
+        }
         let skeleton = &mut self.graph.skeleton;
         if self.graph.terms.setting.trace && !matches!(skeleton.vals[val].source, Source::Result(_))
         {
@@ -170,6 +188,17 @@ impl Importer<'_, '_> {
 
     #[inline]
     fn intern(&mut self, op: &Op) -> OpaqueId {
+        let id = self.intern_plain(op);
+        if self.is_frozen(op) { self.graph.freeze_op(id) } else { id }
+    }
+
+    #[inline]
+    fn is_frozen(&self, op: &Op) -> bool {
+        !self.frozen.is_empty() && op.results().any(|value| self.frozen.contains(value))
+    }
+
+    #[inline]
+    fn intern_plain(&mut self, op: &Op) -> OpaqueId {
         let (operands, results) = (op.operands.len(), op.results().len());
         if operands + results > 4 {
             return self.intern_anew(op);
@@ -215,6 +244,11 @@ impl Importer<'_, '_> {
             for &value in &self.body[block].arguments {
                 let val = self.graph.skeleton.add_argument(new, self.body.type_of(value));
                 self.imported.arguments.push((val, value));
+                let is_fixed = at == 0 && within.is_none();
+                self.refuse_if(
+                    !is_fixed && self.frozen.contains(value),
+                    "a block argument computes an operand that has limits",
+                );
                 self.define(value, val);
             }
             self.imported.measure.size +=
@@ -269,7 +303,19 @@ impl Importer<'_, '_> {
         for (value, val) in op.results().zip(self.graph.skeleton.instrs[instr].results()) {
             self.define(value, val);
         }
+        if self.graph.terms.setting.trace {
+            self.explain_if_it_stays(instr, op);
+        }
         instr
+    }
+
+    fn explain_if_it_stays(&mut self, instr: InstrId, op: &Op) {
+        if self.is_frozen(op) {
+            self.graph.note(FROZEN, Some(instr), None);
+        } else if !dialect::are_understood(self.graph.cx(), op.name, [op.properties, op.attributes])
+        {
+            self.graph.note(NOT_UNDERSTOOD, Some(instr), None);
+        }
     }
 
     #[inline]
@@ -285,8 +331,9 @@ impl Importer<'_, '_> {
             return self.imported.constants.push((class, instr));
         }
         self.unify_signs(instr);
-        self.is_unsupported |=
-            !op.successors.is_empty() || matches!(self.graph.shape(instr).role, Role::Label);
+        self.refuse_if(!op.successors.is_empty(), "an op that is no terminator has successors");
+        let is_label = matches!(self.graph.shape(instr).role, Role::Label);
+        self.refuse_if(is_label, "the address of one of its blocks is taken");
         self.graph.skeleton.blocks[block].instrs.push(instr);
     }
 
@@ -298,6 +345,7 @@ impl Importer<'_, '_> {
         let op = terms.op(data.op);
         let is_candidate = matches!(terms.op_form(data.op), OpForm::Opaque)
             && data.effects.is_empty()
+            && terms.permissions(data.op).contains(Permissions::INTERPRET)
             && op.attributes == Attr::EMPTY;
         let types = is_candidate.then(|| {
             scalar::uniform_operands(cx, op.name, op.properties, &op.operands, &op.results)
@@ -331,24 +379,22 @@ impl Importer<'_, '_> {
         } else {
             Effects::empty()
         };
-        let mut defined = AHashSet::new();
-        let mut used = Vec::new();
         for inner in std::iter::once(op).chain(body.walk(op.inline_regions()).map(|id| &body[id])) {
-            let blocks = inner.inline_regions().iter().flat_map(|&region| &body[region].blocks);
-            defined.extend(blocks.flat_map(|&block| &body[block].arguments).copied());
             let facts = cx.facts(inner.name);
-            effects |= facts.effects;
-            self.graph.skeleton.instrs[instr].holds_convergent |=
-                facts.traits.contains(Traits::CONVERGENT);
-            let may_not_end = !inner.successors.is_empty()
-                || facts.traits.intersects(Traits::LOOP | Traits::CONVERGENT);
-            effects |= if may_not_end { Effects::OTHER } else { Effects::empty() };
-            if !std::ptr::eq(inner, op) {
-                defined.extend(inner.results());
-                used.extend(inner.operands.iter().copied());
-            }
+            let is_call = facts.traits.contains(Traits::CALL) || facts.role.is_some();
+            let is_convergent = facts.traits.contains(Traits::CONVERGENT)
+                || is_call && {
+                    let call = self.intern_plain(inner);
+                    self.graph.shape_of(call).is_convergent
+                };
+            self.graph.skeleton.instrs[instr].holds_convergent |= is_convergent;
+            let must_run = is_convergent
+                || !inner.successors.is_empty()
+                || facts.traits.contains(Traits::LOOP)
+                || !dialect::are_understood(cx, inner.name, [inner.properties, inner.attributes]);
+            effects |= facts.effects | if must_run { Effects::OTHER } else { Effects::empty() };
         }
-        used.retain(|&value| defined.insert(value));
+        let used = body.captures(op.inline_regions());
         let vals: Vec<Val> = used.iter().map(|&value| self.val(value)).collect();
         let data = &mut self.graph.skeleton.instrs[instr];
         data.operands.extend(vals);

@@ -58,6 +58,11 @@ impl Dialects {
         table(dialect).is_some() || self.added.keys().any(|name| dialect_of(name) == dialect)
     }
 
+    /// Whether the op `name` is in a built-in dialect.
+    pub fn is_builtin(name: &str) -> bool {
+        table(dialect_of(name)).is_some()
+    }
+
     /// The names of the ops of a built-in dialect, in order.
     pub fn builtin_ops(dialect: &str) -> impl Iterator<Item = &'static str> + use<> {
         table(dialect).unwrap_or("").lines().filter_map(|line| line.strip_prefix("op "))

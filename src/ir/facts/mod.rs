@@ -80,6 +80,10 @@ bitflags::bitflags! {
         const SAME_SHAPE = 1 << 25;
         /// Its last operands are the arguments of its successors, in order.
         const FORWARDS = 1 << 26;
+        /// Its regions are matched by shape, by its verifier or a later stage, and stay as they are.
+        const FIXED_BODY = 1 << 27;
+        /// Its verifier or a later stage looks at the ops that define its operands.
+        const LIMITED_OPERANDS = 1 << 28;
     }
 }
 
@@ -110,6 +114,8 @@ pub struct OpFacts {
     pub successors: Vec<Group>,
     /// Its inherent attributes, without the segment sizes.
     pub attributes: Vec<AttrFacts>,
+    /// Discardable attributes that take nothing back from these facts.
+    pub discardable: Vec<Box<str>>,
     pub relations: Vec<TypeRelation>,
     /// The ops that it may stand directly in; any, if there are none.
     pub parents: Vec<Box<str>>,

@@ -139,6 +139,7 @@ fn apply<'a>(lines: &'a str, facts: &mut OpFacts, amends: bool) -> Result<'a, ()
             "region" => group(words, &mut facts.regions, amends)?,
             "successor" => group(words, &mut facts.successors, amends)?,
             "attribute" => facts.attributes.push(attribute(words)?),
+            "discardable" => facts.discardable.extend(words.map(Box::from)),
             "type" => facts.relations.push(relation(words)?),
             "parents" => facts.parents = words.map(Box::from).collect(),
             "implicit-terminator" => {

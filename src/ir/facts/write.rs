@@ -31,6 +31,9 @@ impl Display for OpFacts {
             groups.iter().try_for_each(|group| writeln!(f, "  {keyword} {group}"))?;
         }
         self.attributes.iter().try_for_each(|attribute| writeln!(f, "  attribute {attribute}"))?;
+        if !self.discardable.is_empty() {
+            writeln!(f, "  discardable {}", self.discardable.join(" "))?;
+        }
         for relation in &self.relations {
             let word = word_of(&Derivation::WORDS, &relation.derivation);
             writeln!(f, "  type {} {word} {}", relation.to, relation.from)?;

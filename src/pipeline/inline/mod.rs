@@ -13,7 +13,7 @@ use super::program::{CallGraph, Symbols, Unit, UnitId, op_at};
 use crate::cost::CostModel;
 use crate::dialect::symbols::inlining::{self, Demands};
 use crate::dialect::symbols::role_of;
-use crate::dialect::{Offset, Role, Target};
+use crate::dialect::{Offset, Role, Target, limits};
 use crate::ir::symbols::{SymbolUse, SymbolUses};
 use crate::ir::{Body, BodyId, Location, Module, Table, Value};
 
@@ -39,6 +39,26 @@ struct Plan<'a> {
     symbols: &'a Symbols,
     graph: &'a CallGraph,
     candidates: &'a Table<UnitId, Option<Box<Candidate>>>,
+}
+
+impl Plan<'_> {
+    /// Inlines calls in the body of `caller`, unless an operand would then break a limit.
+    fn splice_within_limits(&self, caller: &Unit, body: &mut Body) -> Vec<(UnitId, Location)> {
+        let (cx, target) = (&*self.module.context, self.symbols.target_of(self.module, caller));
+        let before = limits::may_apply(cx, &target).then(|| body.clone());
+        let inlined = splice::into(self, caller, body);
+        let callees = inlined.iter().map(|call| &self.module.bodies[self.graph.units[call.0].body]);
+        match before {
+            Some(before)
+                if !limits::new_breaches(cx, &target, body, callees.chain([&before]))
+                    .is_empty() =>
+            {
+                *body = before;
+                Vec::new()
+            }
+            _ => inlined,
+        }
+    }
 }
 
 /// Inlines in one module, round after round.
@@ -71,7 +91,7 @@ impl Inliner {
             // A copy of a function's only call would be a second call.
             let is_single = |&callee: &UnitId| graph.units[callee].sites == 1;
             let may_be = unit.is_removable
-                && !(unit.is_recursive || unit.saves_its_frame)
+                && !(unit.is_recursive || unit.is_pinned)
                 && (unit.sites == 1 || (unit.sites > 1 && !unit.callees.iter().any(is_single)))
                 && self.refused_at[unit.body] != unit.sites;
             let found = may_be.then(|| candidate(module, symbols, uses, unit, cost));
@@ -90,7 +110,7 @@ impl Inliner {
             }
             let mut body = std::mem::take(&mut module.bodies[unit.body]);
             let plan = Plan { module, symbols, graph, candidates: &candidates };
-            let inlined = splice::into(&plan, unit, &mut body);
+            let inlined = plan.splice_within_limits(unit, &mut body);
             module.bodies[unit.body] = body;
             for &(callee, _) in inlined.iter().filter(|call| graph.units[call.0].sites == 1) {
                 is_absorbed[callee] = true;
@@ -112,7 +132,7 @@ fn candidate(
 ) -> Option<Candidate> {
     let (cx, body) = (&*module.context, &module.bodies[unit.body]);
 
-    let target = &symbols.targets[unit.table];
+    let target = &symbols.target_of(module, unit);
     let size = body.walk(&body.roots).take(MOST_OPS).count().saturating_sub(1);
     let is_shared = unit.sites > 1;
     if is_shared

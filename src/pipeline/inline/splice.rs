@@ -183,6 +183,9 @@ impl<'a> Splicer<'a> {
                 }
                 for &id in &from[old].ops {
                     let mut op = from[id].clone();
+                    if !inlining::adapt(cx, &mut op) {
+                        continue;
+                    }
                     op.location = locate(op.location);
                     let regions: SmallVec<_> =
                         op.inline_regions().iter().map(|_| self.body.add_region()).collect();

@@ -10,6 +10,7 @@ use super::controls::{Phase, Progress};
 use super::pass::Pass;
 use super::report::{Size, StopReason, Summary};
 use super::search::{DEEP_ROUNDS, Depth};
+use crate::dialect::Target;
 use crate::egraph::Effort;
 use crate::ir::symbols::SymbolUses;
 use crate::ir::{BodyId, Diagnostic, Error, Module, Severity};
@@ -113,12 +114,12 @@ pub(super) fn run_with(
     Ok(run.finish())
 }
 
-/// The bodies of the functions, each with the width of its `index`.
-fn functions(module: &Module) -> Vec<(BodyId, Option<u32>)> {
+/// The bodies of the functions, each with its target.
+fn functions(module: &Module) -> Vec<(BodyId, Target)> {
     let symbols = Symbols::new(module);
     let graph = CallGraph::new(&symbols, &SymbolUses::new(module, &symbols.tables));
     let units = graph.units.rows().iter();
-    units.map(|unit| (unit.body, symbols.targets[unit.table].index_bits)).collect()
+    units.map(|unit| (unit.body, symbols.target_of(module, unit))).collect()
 }
 
 fn size(optimizer: &Optimizer, module: &Module) -> Size {

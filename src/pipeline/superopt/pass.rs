@@ -13,6 +13,7 @@ use super::splice::Splicer;
 use super::terms::{TermId, Terms};
 use super::window::{Finder, Window};
 use crate::cost::CostModel;
+use crate::dialect::{Target, limits};
 use crate::extract::{Budget, Meter};
 use crate::ir::{BodyId, Module};
 
@@ -50,11 +51,15 @@ struct Finding {
 }
 
 impl Pass<'_> {
-    /// Searches `bodies`, each of which comes with the width of its `index` if that is known.
-    pub fn run(&self, module: &mut Module, bodies: &[(BodyId, Option<u32>)]) -> Outcome {
+    /// Searches `bodies`, each of which comes with its target.
+    pub fn run(&self, module: &mut Module, bodies: &[(BodyId, Target)]) -> Outcome {
         let cx = &*module.context;
-        let find = |&(body, index_bits): &(BodyId, _)| {
-            Finder::new(cx, &module.bodies[body], self.cost, index_bits).windows(self.stop)
+        let find = |(id, target): &(BodyId, Target)| {
+            let body = &module.bodies[*id];
+            match limits::hindrance(cx, target, body) {
+                Some(_) => Vec::new(),
+                None => Finder::new(cx, body, self.cost, target.index_bits).windows(self.stop),
+            }
         };
         let windows: Vec<Vec<Window>> = bodies.par_iter().map(find).collect();
         let mut copies: AHashMap<&Problem, u64> = AHashMap::new();
@@ -84,7 +89,7 @@ impl Pass<'_> {
             work: findings.values().map(|finding| finding.work).sum(),
             is_partial: count < problems.len() || findings.values().any(|it| !it.is_complete),
         };
-        for (&(id, _), windows) in bodies.iter().zip(&windows) {
+        for (&(id, ref target), windows) in bodies.iter().zip(&windows) {
             let program = |window: &Window| findings.get(&window.problem)?.program.as_ref();
             let better: Vec<_> = windows.iter().filter_map(|it| Some((it, program(it)?))).collect();
             if better.is_empty() {
@@ -99,6 +104,7 @@ impl Pass<'_> {
             let size = |body| Size::of(cx, [body], self.cost);
             if let Some(body) = splicer.finish()
                 && size(&body) < size(&module.bodies[id])
+                && limits::new_breaches(cx, target, &body, [&module.bodies[id]]).is_empty()
             {
                 module.bodies[id] = body;
                 outcome.replaced += replaced;

@@ -245,7 +245,7 @@ fn after_pass(text: &str) -> String {
         on_window,
     };
     let body = function_body(&module, "f").unwrap();
-    pass.run(&mut module, &[(body, None)]);
+    pass.run(&mut module, &[(body, crate::dialect::Target::default())]);
     verify(&module).unwrap();
     module.to_string()
 }

@@ -13,6 +13,7 @@ use super::search::Problem;
 use super::spelling::{Meaning, Spelling, meaning, width_of};
 use super::terms::{Kind, Prices, Term, TermId, Terms};
 use crate::cost::CostModel;
+use crate::dialect::limits::Frozen;
 use crate::dialect::scalar::{Constant, Operand, Operator, decode_constant};
 use crate::ir::{BlockId, Body, Context, Definition, Location, OpId, Table, Traits, Value};
 
@@ -39,6 +40,7 @@ pub(super) struct Finder<'a> {
     body: &'a Body,
     cost: &'a dyn CostModel,
     index_bits: Option<u32>,
+    frozen: Frozen,
     uses: Table<Value, u32>,
     /// For each op, its block and its position there.
     places: Table<OpId, Option<(BlockId, usize)>>,
@@ -66,7 +68,16 @@ impl<'a> Finder<'a> {
             body[op].operands.iter().for_each(|&operand| uses[operand] += 1);
         }
         let places = Table::filled(body.op_count(), None);
-        Self { cx, body, cost, index_bits, uses, places, prices: AHashMap::new() }
+        Self {
+            cx,
+            body,
+            cost,
+            index_bits,
+            frozen: Frozen::of(cx, body),
+            uses,
+            places,
+            prices: AHashMap::new(),
+        }
     }
 
     /// The windows of all blocks.
@@ -77,7 +88,8 @@ impl<'a> Finder<'a> {
             for &block in body[region].blocks.iter().take_while(|_| !stop()) {
                 for (position, &op) in body[block].ops.iter().enumerate() {
                     self.places[op] = Some((block, position));
-                    if !self.cx.facts(body[op].name).traits.contains(Traits::GRAPH_REGIONS) {
+                    let traits = self.cx.facts(body[op].name).traits;
+                    if !traits.intersects(Traits::GRAPH_REGIONS | Traits::FIXED_BODY) {
                         regions.extend(body[op].inline_regions());
                     }
                 }
@@ -109,7 +121,10 @@ impl<'a> Finder<'a> {
         for (position, &op) in self.body[block].ops.iter().enumerate() {
             let is_defined = |&value: &Value| self.position_in(block, value) < Some(position);
             match meaning(self.cx, self.body, &self.body[op], self.index_bits) {
-                Some(meaning) if self.body[op].operands.iter().all(is_defined) => {
+                Some(meaning)
+                    if self.body[op].operands.iter().all(is_defined)
+                        && !self.frozen.contains(self.body[op].result(0)) =>
+                {
                     members.push(Member { op, meaning, barriers });
                 }
                 _ => barriers += usize::from(self.constant(op).is_none()),
