@@ -55,6 +55,8 @@ class Builder:
     CONDITIONAL = "cf.cond_br"
     INTEGER = ("arith.addi", "arith.subi", "arith.muli")
     FLOAT = ("arith.addf", "arith.subf", "arith.mulf")
+    LOAD = "memref.load"
+    STORE = "memref.store"
     IF: tuple[str, str] | None = ("scf.if", "scf.yield")
 
     def __init__(self, site: Site, random: Random, numbers: Iterator[int]) -> None:
@@ -126,11 +128,15 @@ class Builder:
         """Keeps values alive."""
         self.ops.append(Op("net.sink", list(values)))
 
-    def through_slot(self, value: Value) -> Value:
+    def slot(self, type_: str) -> Value:
         sizes = "operandSegmentSizes = array<i32: 0, 0>"
-        slot = self.emit("memref.alloca", [], f"memref<{value.type}>", sizes)
-        self.ops.append(Op("memref.store", [value, slot]))
-        return self.emit("memref.load", [slot], value.type)
+        return self.emit("memref.alloca", [], f"memref<{type_}>", sizes)
+
+    def store(self, value: Value, slot: Value) -> None:
+        self.ops.append(Op(self.STORE, [value, slot]))
+
+    def load(self, slot: Value, type_: str) -> Value:
+        return self.emit(self.LOAD, [slot], type_)
 
     def branch(self, target: Block, values: list[Value]) -> Op:
         return Op(self.BRANCH, list(values), successors=[target.label])
@@ -164,13 +170,13 @@ class Builder:
 
 
 class FirBuilder(Builder):
+    LOAD = "fir.load"
+    STORE = "fir.store"
     IF = ("fir.if", "fir.result")
 
-    def through_slot(self, value: Value) -> Value:
-        text = f"in_type = {value.type}, operandSegmentSizes = array<i32: 0, 0>"
-        slot = self.emit("fir.alloca", [], f"!fir.ref<{value.type}>", text)
-        self.ops.append(Op("fir.store", [value, slot]))
-        return self.emit("fir.load", [slot], value.type)
+    def slot(self, type_: str) -> Value:
+        text = f"in_type = {type_}, operandSegmentSizes = array<i32: 0, 0>"
+        return self.emit("fir.alloca", [], f"!fir.ref<{type_}>", text)
 
     def call(
         self, body: Block, returned: list[Value], operands: list[Value]
@@ -187,6 +193,8 @@ class LlvmBuilder(Builder):
     CONDITIONAL = "llvm.cond_br"
     INTEGER = ("llvm.add", "llvm.sub", "llvm.mul")
     FLOAT = ("llvm.fadd", "llvm.fsub", "llvm.fmul")
+    LOAD = "llvm.load"
+    STORE = "llvm.store"
     IF = None
 
     def unknown(self, type_: str) -> Value:
@@ -197,14 +205,13 @@ class LlvmBuilder(Builder):
     def keep(self, values: list[Value]) -> None:
         self._call([], values, [])
 
-    def through_slot(self, value: Value) -> Value:
+    def slot(self, type_: str) -> Value:
         one = self.constant("i32", 1)
-        slot = self.emit("llvm.alloca", [one], "!llvm.ptr", f"elem_type = {value.type}")
+        slot = self.emit("llvm.alloca", [one], "!llvm.ptr", f"elem_type = {type_}")
         if self.random.random() < 0.7:
             self.at_entry(self.ops.pop())
             self.at_entry(self.ops.pop())
-        self.ops.append(Op("llvm.store", [value, slot]))
-        return self.emit("llvm.load", [slot], value.type)
+        return slot
 
     def call(
         self, body: Block, returned: list[Value], operands: list[Value]
@@ -217,9 +224,14 @@ class LlvmBuilder(Builder):
     def _call(
         self, body: list[Block], operands: list[Value], results: list[Value]
     ) -> None:
+        self.call_symbol(self.symbol(), body, operands, results)
+
+    def call_symbol(
+        self, name: str, body: list[Block], operands: list[Value], results: list[Value]
+    ) -> None:
+        """Declares a function, or defines it if it has a body, and calls it."""
         if results[1:]:
             raise Unsuitable
-        name = self.symbol()
         signature = f"!llvm.func<{types(results) or 'void'} ({types(operands)})>"
         linkage = f"#llvm.linkage<{'internal' if body else 'external'}>"
         text = f'function_type = {signature}, linkage = {linkage}, sym_name = "{name}"'
@@ -236,23 +248,25 @@ class SpirvBuilder(Builder):
     CONDITIONAL = "spirv.BranchConditional"
     INTEGER = ("spirv.IAdd", "spirv.ISub", "spirv.IMul")
     FLOAT = ("spirv.FAdd", "spirv.FSub", "spirv.FMul")
+    LOAD = "spirv.Load"
+    STORE = "spirv.Store"
     IF = None
 
     def unknown(self, type_: str) -> Value:
-        return self.emit("spirv.Load", [self._global(type_)], type_)
+        return self.load(self._global(type_), type_)
 
     def keep(self, values: list[Value]) -> None:
         for value in values:
-            self.ops.append(Op("spirv.Store", [self._global(value.type), value]))
+            self.store(value, self._global(value.type))
 
-    def through_slot(self, value: Value) -> Value:
+    def slot(self, type_: str) -> Value:
         text = "storage_class = #spirv.storage_class<Function>"
-        slot = self.emit(
-            "spirv.Variable", [], f"!spirv.ptr<{value.type}, Function>", text
-        )
+        slot = self.emit("spirv.Variable", [], f"!spirv.ptr<{type_}, Function>", text)
         self.at_entry(self.ops.pop())
-        self.ops.append(Op("spirv.Store", [slot, value]))
-        return self.emit("spirv.Load", [slot], value.type)
+        return slot
+
+    def store(self, value: Value, slot: Value) -> None:
+        self.ops.append(Op(self.STORE, [slot, value]))
 
     def call(
         self, body: Block, returned: list[Value], operands: list[Value]

@@ -1,5 +1,6 @@
 """Puts ops under control flow: arms, loops and blocks of their own."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from builders import Builder, FirBuilder, LlvmBuilder, SpirvBuilder, Unsuitable
@@ -34,11 +35,16 @@ def has_many_blocks(builder: Builder) -> bool:
     return in_openmp or site.parent.name in _MANY_BLOCKS or len(site.region) > 1
 
 
-def either(builder: Builder, test: Value, first: Arm, second: Arm) -> list[Value]:
-    """Runs one of two arms before the site, and returns what it yields.
+def branching(builder: Builder) -> Builder:
+    """What to build branches with: one dialect's ops may be under another's branches."""
+    if type(builder) is Builder and builder.random.random() < 0.25:
+        kind = builder.random.choice([LlvmBuilder, LlvmBuilder, SpirvBuilder])
+        return kind(builder.site, builder.random, iter(()))
+    return builder
 
-    This may split the site's block, after which nothing more can be built.
-    """
+
+def either(builder: Builder, test: Value, first: Arm, second: Arm) -> list[Value]:
+    """Runs one of two arms before the site, and returns what it yields."""
     results = builder.fresh_like(first.yielded)
     if builder.IF and builder.random.random() < 0.5:
         name, end = builder.IF
@@ -50,19 +56,12 @@ def either(builder: Builder, test: Value, first: Arm, second: Arm) -> list[Value
         return results
 
     join = builder.block(builder.fresh_like(results), [])
+    branches = branching(builder)
     arms = [
-        builder.block([], [*ops, builder.branch(join, yielded)])
+        builder.block([], [*ops, branches.branch(join, yielded)])
         for ops, yielded in (first, second)
     ]
-    branching = builder
-    if type(builder) is Builder and builder.random.random() < 0.15:
-        # The ops of one dialect may be under the branches of another.
-        branching = builder.random.choice([LlvmBuilder, SpirvBuilder])(
-            builder.site, builder.random, iter(())
-        )
-        for block, arm in zip(arms, (first, second), strict=True):
-            block.ops[-1] = branching.branch(join, arm.yielded)
-    fork = branching.conditional(test, *arms)
+    fork = branches.conditional(test, *arms)
     if isinstance(builder, SpirvBuilder):
         name, end = "spirv.mlir.selection", "spirv.mlir.merge"
         text = " <{selection_control = #spirv.selection_control<None>}>"
@@ -87,13 +86,11 @@ def split(builder: Builder, blocks: list[Block]) -> None:
     builder.ops = []
     after = site.region.index(site.block) + 1
     site.region[after:after] = blocks
+    builder.site = replace(site, block=blocks[-1])
 
 
 def loop(builder: Builder, body: Arm) -> list[Value]:
-    """Runs an arm in a loop before the site, and returns what it last yields.
-
-    This may split the site's block, after which nothing more can be built.
-    """
+    """Runs an arm in a loop before the site, and returns what it last yields."""
     random = builder.random
     results = builder.fresh_like(body.yielded)
     if isinstance(builder, SpirvBuilder):

@@ -4,10 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 from random import Random
 
 import tools
+from builders import element
 from ir import Block, Op, parse
 
 MAX_SEED_BYTES = 16_000
@@ -31,21 +33,35 @@ class Corpus:
         self._by_op: dict[str, list[Seed]] = defaultdict(list)
         hosts = {seed.host for seed in self.seeds}
         dialects = {host: _dialects(host) for host in hosts}
+        workable: set[str] = set()
         for seed in self.seeds:
-            for name in sorted({op.name for op in seed.module.walk()}):
-                if name.partition(".")[0] in dialects[seed.host]:
-                    self._by_op[name].append(seed)
+            ops = [op for op in seed.module.walk() if op.dialect in dialects[seed.host]]
+            workable.update(op.name for op in ops if _is_workable(op))
+            for name in {op.name for op in ops}:
+                self._by_op[name].append(seed)
         self._names = sorted(self._by_op)
+        self._weights = list(
+            accumulate(
+                min(len(self._by_op[name]), 16) ** 0.5 * (6 if name in workable else 1)
+                for name in self._names
+            )
+        )
 
     def choose(self, random: Random) -> tuple[Seed, str | None]:
         """A seed, and mostly the name of an op in it to work on.
 
-        Each op that has a verifier is as likely as any other, however rare it is.
+        An op that has a verifier is chosen almost as often when it is rare.
         """
-        if random.random() < 0.3:
+        if random.random() < 0.15:
             return random.choice(self.seeds), None
-        name = random.choice(self._names)
+        [name] = random.choices(self._names, cum_weights=self._weights)
         return random.choice(self._by_op[name]), name
+
+
+def _is_workable(op: Op) -> bool:
+    """Whether there may be something to fold in the op's operands or regions."""
+    operands = (value for inner in op.walk() for value in inner.operands)
+    return not op.symbol and any(element(value.type) for value in operands)
 
 
 def _dialects(host: str) -> set[str]:

@@ -25,12 +25,12 @@ def hidden_constant(builder: Builder, type_: str) -> Value:
 
 
 def disguise(builder: Builder, value: Value) -> Value:
-    """An equal value with another definition. This may split the site's block."""
+    """An equal value with another definition."""
     ways: list[Callable[[Builder, Value], Value]] = [_selected, _joined, _returned]
     if element(value.type):
         ways += [_neutral, _neutral, _cancelled]
     if element(value.type) or type(builder) is not Builder or "memref" in value.type:
-        ways += [lambda builder, value: builder.through_slot(value)]
+        ways += [_stored]
     return builder.random.choice(ways)(builder, value)
 
 
@@ -52,6 +52,12 @@ def _selected(builder: Builder, value: Value) -> Value:
 
 def _joined(builder: Builder, value: Value) -> Value:
     return either(builder, condition(builder), Arm([], [value]), Arm([], [value]))[0]
+
+
+def _stored(builder: Builder, value: Value) -> Value:
+    slot = builder.slot(value.type)
+    builder.store(value, slot)
+    return builder.load(slot, value.type)
 
 
 def _returned(builder: Builder, value: Value) -> Value:

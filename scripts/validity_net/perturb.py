@@ -4,12 +4,13 @@ A perturbation need not keep the module's meaning, nor even its validity: only w
 host tool accepts is used.
 """
 
+import re
 from collections.abc import Callable
 from itertools import count
 from random import Random
 
-from builders import Builder, Unsuitable, builder_for, element
-from control import Arm, condition, either, has_many_blocks, loop, split
+from builders import Builder, LlvmBuilder, Unsuitable, builder_for, element
+from control import Arm, branching, condition, either, has_many_blocks, loop, split
 from corpus import Seed
 from disguises import constant, disguise, hidden_constant
 from ir import Op, Value
@@ -32,7 +33,10 @@ def perturb(seed: Seed, focus: str | None, random: Random) -> tuple[Op, list[str
         builder = builder_for(site, random, numbers, seed.host == "fir-opt")
         if random.random() < 0.8:
             _keep_alive(builder)
+        _respell_intrinsic(builder)
         choices = _ON_OPERANDS if site.op.operands else []
+        if any(element(value.type) for value in site.op.operands):
+            choices = choices + _ON_NUMBERS
         choices = choices + ([twin_tails] if site.is_terminator else _ON_OPS)
         perturbation = random.choice(choices)
         perturbation(builder)
@@ -43,23 +47,35 @@ def perturb(seed: Seed, focus: str | None, random: Random) -> tuple[Op, list[str
 
 
 def constant_operands(builder: Builder) -> None:
-    """Makes some numeric operands constants."""
     op = builder.site.op
-    first = _numeric_operand(builder)
-    for index, value in enumerate(op.operands):
-        if index == first or (element(value.type) and builder.random.random() < 0.5):
-            op.operands[index] = constant(builder, value.type)
+    for index in _some(builder, _numeric_operands(builder)):
+        op.operands[index] = constant(builder, op.operands[index].type)
 
 
-def hidden_constant_operand(builder: Builder) -> None:
-    op, index = builder.site.op, _numeric_operand(builder)
-    op.operands[index] = hidden_constant(builder, op.operands[index].type)
+def hidden_constant_operands(builder: Builder) -> None:
+    op = builder.site.op
+    for index in _some(builder, _numeric_operands(builder)):
+        op.operands[index] = hidden_constant(builder, op.operands[index].type)
 
 
-def disguised_operand(builder: Builder) -> None:
+def disguised_operands(builder: Builder) -> None:
+    op = builder.site.op
+    for index in _some(builder, list(range(len(op.operands)))):
+        op.operands[index] = disguise(builder, op.operands[index])
+
+
+def reassigned_operand(builder: Builder) -> None:
+    """Loads an operand from a slot that one arm of a condition overwrites."""
     op = builder.site.op
     index = builder.random.randrange(len(op.operands))
-    op.operands[index] = disguise(builder, op.operands[index])
+    value = op.operands[index]
+    slot = builder.slot(value.type)
+    builder.store(value, slot)
+    test, arm = builder.unknown("i1"), builder.nested()
+    arm.store(arm.unknown(value.type), slot)
+    _ballast(arm)
+    either(builder, test, Arm(arm.ops, []), Arm([], []))
+    op.operands[index] = builder.load(slot, value.type)
 
 
 def equal_operands(builder: Builder) -> None:
@@ -90,7 +106,7 @@ def redefined_operands(builder: Builder) -> None:
 def computed_operand(builder: Builder) -> None:
     """Computes an operand from other values, which may be invariant in a region."""
     op, random = builder.site.op, builder.random
-    index = _numeric_operand(builder)
+    index = random.choice(_numeric_operands(builder))
     type_ = op.operands[index].type
     values = [value for value in builder.site.visible() if value.type == type_]
     values += [builder.unknown(type_), constant(builder, type_)]
@@ -106,15 +122,32 @@ def computed_operand(builder: Builder) -> None:
 
 
 def hoisted_operand(builder: Builder) -> None:
-    """Computes an index at the top of the function, in a way that is not affine."""
-    op, index = builder.site.op, _numeric_operand(builder)
-    early = builder.nested()
+    """Computes an operand at the top of the function, and more cheaply next to its use.
+
+    Only the first is an affine symbol.
+    """
+    op, random = builder.site.op, builder.random
+    index = random.choice(_numeric_operands(builder))
     type_ = op.operands[index].type
-    test, first, second = early.fresh("i1"), early.fresh(type_), early.fresh(type_)
-    early.ops.append(Op("net.source", [], [test, first, second]))
-    op.operands[index] = early.arithmetic("+", early.select(test, first, second), first)
+    early = builder.nested()
+    test, first, second, narrow = map(early.fresh, ["i1", type_, type_, "i32"])
+    early.ops.append(Op("net.source", [], [test, first, second, narrow]))
+    if type_ == "index" and random.random() < 0.5:
+        wide = early.emit("arith.extsi", [narrow], "i64")
+        op.operands[index] = early.emit("arith.index_cast", [wide], type_)
+        near = builder.emit("arith.index_cast", [narrow], type_)
+    else:
+        chosen = early.select(test, first, second)
+        op.operands[index] = early.arithmetic(
+            "-", early.arithmetic("+", chosen, first), first
+        )
+        near = builder.select(test, first, second)
     for new in reversed(early.ops):
         builder.at_entry(new)
+    builder.keep([near])
+    if not builder.site.is_terminator and random.random() < 0.6:
+        ops, builder.ops = builder.ops, []
+        _move(builder, lambda arm: _guard(builder, Arm(ops + arm.ops, arm.yielded)))
 
 
 def repeated(builder: Builder) -> None:
@@ -135,13 +168,7 @@ def unused(builder: Builder) -> None:
 
 def guarded(builder: Builder) -> None:
     """Moves some ops into one arm of a condition."""
-
-    def build(arm: Arm) -> list[Value]:
-        other = builder.nested()
-        yielded = [other.unknown(value.type) for value in arm.yielded]
-        return either(builder, condition(builder), arm, Arm(other.ops, yielded))
-
-    _move(builder, build)
+    _move(builder, lambda arm: _guard(builder, arm))
 
 
 def looped(builder: Builder) -> None:
@@ -152,8 +179,12 @@ def twin_arms(builder: Builder) -> None:
     """Moves some ops into both arms of a condition, with one operand changed."""
 
     def build(arm: Arm) -> list[Value]:
-        *twin, end = _twin(builder, [*arm.ops, Op("", arm.yielded)], len(arm.ops))
-        return either(builder, builder.unknown("i1"), arm, Arm(twin, end.operands))
+        after = builder.nested()
+        _ballast(after)
+        ops = arm.ops + after.ops
+        *twin, end = _twin(builder, [*ops, Op("", arm.yielded)], len(arm.ops))
+        test = builder.unknown("i1")
+        return either(builder, test, Arm(ops, arm.yielded), Arm(twin, end.operands))
 
     _move(builder, build)
 
@@ -163,11 +194,14 @@ def twin_tails(builder: Builder) -> None:
     site = builder.site
     if not has_many_blocks(builder):
         raise Unsuitable
-    test = builder.unknown("i1")
+    test, before = builder.unknown("i1"), builder.nested()
+    _ballast(before)
     tail = site.block.ops[site.index :]
-    twin = builder.block([], _twin(builder, tail, len(tail)))
-    original = builder.block([], [])
-    builder.ops.append(builder.conditional(test, original, twin))
+    twin = builder.block(
+        [], builder.clone(before.ops) + _twin(builder, tail, len(tail))
+    )
+    original = builder.block([], before.ops)
+    builder.ops.append(branching(builder).conditional(test, original, twin))
     split(builder, [twin, original])
 
 
@@ -206,14 +240,47 @@ def _keep_alive(builder: Builder) -> None:
         builder.keep(site.op.results)
         site.block.ops[site.index + 1 : site.index + 1] = builder.ops
         builder.ops = []
+    body = next(site.op.blocks(), None)
+    if body and len(body.ops) == 1 and builder.random.random() < 0.5:
+        builder.keep(body.arguments)
+        body.ops[:0] = builder.ops
+        builder.ops = []
 
 
-def _numeric_operand(builder: Builder) -> int:
+def _respell_intrinsic(builder: Builder) -> None:
+    """An intrinsic can also be called as a function, which test files seldom do."""
+    op = builder.site.op
+    name = re.search(r'\bintrin = "([\w.]+)"', op.properties)
+    if name and isinstance(builder, LlvmBuilder) and builder.random.random() < 0.5:
+        builder.call_symbol(name[1], [], op.operands, op.results)
+        call = builder.ops.pop()
+        op.name, op.properties = call.name, call.properties
+
+
+def _ballast(builder: Builder) -> None:
+    """Ops that make a block worth merging with its twin, and too big to speculate."""
+    for _ in range(builder.random.choice([0, 1, 3, 6])):
+        builder.keep([builder.constant("i32", 5)])
+
+
+def _guard(builder: Builder, arm: Arm) -> list[Value]:
+    other = builder.nested()
+    yielded = [other.unknown(value.type) for value in arm.yielded]
+    return either(builder, condition(builder), arm, Arm(other.ops, yielded))
+
+
+def _some(builder: Builder, indices: list[int]) -> list[int]:
+    """At least one of the indices, and at most eight."""
+    wanted = builder.random.choice([1, 2, 8])
+    return builder.random.sample(indices, min(wanted, len(indices)))
+
+
+def _numeric_operands(builder: Builder) -> list[int]:
     operands = builder.site.op.operands
     indices = [index for index, value in enumerate(operands) if element(value.type)]
     if not indices:
         raise Unsuitable
-    return builder.random.choice(indices)
+    return indices
 
 
 def _definition(builder: Builder, value: Value) -> Op | None:
@@ -250,10 +317,8 @@ def _move(builder: Builder, build: Callable[[Arm], list[Value]]) -> None:
     new = build(Arm(copies, end.operands))
     if live and not needed.intersection(live):
         builder.keep(new)
-    for block in site.region:
-        if site.op in block.ops:
-            index = block.ops.index(site.op)
-            block.ops[index : index + len(ops)] = builder.ops
+    index = builder.site.index
+    builder.site.block.ops[index : index + len(ops)] = builder.ops
     builder.ops = []
     site.parent.replace_uses(dict(zip(live, new, strict=True)))
 
@@ -285,27 +350,22 @@ def _twin(builder: Builder, ops: list[Op], within: int) -> list[Op]:
     return copies if place is builder else place.ops + copies
 
 
-_ON_OPERANDS: list[Callable[[Builder], None]] = [
+_ON_NUMBERS: list[Callable[[Builder], None]] = [
     constant_operands,
-    hidden_constant_operand,
-    hidden_constant_operand,
-    hidden_constant_operand,
-    disguised_operand,
-    disguised_operand,
-    equal_operands,
-    redefined_operands,
+    *[hidden_constant_operands] * 6,
     computed_operand,
     hoisted_operand,
+]
+_ON_OPERANDS: list[Callable[[Builder], None]] = [
+    *[disguised_operands] * 2,
+    reassigned_operand,
+    equal_operands,
+    redefined_operands,
 ]
 _ON_OPS: list[Callable[[Builder], None]] = [
     repeated,
     unused,
     guarded,
     looped,
-    twin_arms,
-    twin_arms,
-    twin_arms,
-    twin_tails,
-    outlined,
-    outlined,
+    *[twin_arms, twin_tails, outlined] * 2,
 ]

@@ -38,7 +38,9 @@ def _size(text: str) -> tuple[int, int]:
 
 def _smaller(module: Op) -> Iterator[Op]:
     """The module without one op, or without all from there to the terminator."""
-    for number, _ in enumerate(sites(module)):
+    for number, original in enumerate(sites(module)):
+        if original.is_terminator:
+            continue
         for way in "op", "rest", "forward":
             copy = module.copy()
             site = list(sites(copy))[number]
