@@ -40,9 +40,7 @@ def arguments() -> argparse.Namespace:
     )
     add("--satura", metavar="BIN", required=True, help="the binary to test")
     add("--count", metavar="N", type=int, default=1000, help="valid cases to test")
-    add(
-        "--seed", metavar="S", type=int, default=0, help="the same seed, the same cases"
-    )
+    add("--seed", metavar="S", type=int, default=0, help="the same seed, the same cases")
     add("--flags", default="", help="for `satura opt`, as in --flags='--effort fast'")
     add("--keep", metavar="DIR", type=Path, help="write each failing case here")
     add("--reduce", action="store_true", help="shrink the first kept case of each kind")

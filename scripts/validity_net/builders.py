@@ -7,9 +7,7 @@ from random import Random
 from ir import Block, Op, Value, types
 from sites import Site
 
-_NUMERIC = re.compile(
-    r"(?:(?:vector|tensor)<(?:\d+x|\[\d+\]x)*)?(index|[su]?i\d+|b?f16|f32|f64)>?"
-)
+_NUMERIC = re.compile(r"(?:(?:vector|tensor)<(?:\d+x|\[\d+\]x)*)?(index|[su]?i\d+|b?f16|f32|f64)>?")
 _LLVM_TYPE = re.compile(r"!llvm\..*|(?:vector<\[?\d+\]?x)?(?:i\d+|b?f\d+)>?")
 _LLVM_PARENTS = {"llvm.func", "llvm.mlir.global"}
 
@@ -85,9 +83,7 @@ class Builder:
         names = {v: self.fresh(v.type) for op in ops for v in op.definitions()}
         return [op.copy(lambda value: names.get(value, value)) for op in ops]
 
-    def emit(
-        self, name: str, operands: list[Value], type_: str, text: str = ""
-    ) -> Value:
+    def emit(self, name: str, operands: list[Value], type_: str, text: str = "") -> Value:
         result = self.fresh(type_)
         self.ops.append(Op(name, operands, [result], text and f" <{{{text}}}>"))
         return result
@@ -146,9 +142,7 @@ class Builder:
         labels = [first.label, second.label]
         return Op(self.CONDITIONAL, [condition], [], sizes, successors=labels)
 
-    def call(
-        self, body: Block, returned: list[Value], operands: list[Value]
-    ) -> list[Value]:
+    def call(self, body: Block, returned: list[Value], operands: list[Value]) -> list[Value]:
         """Makes `body` a private function, and calls it."""
         name, results = self.symbol(), self.fresh_like(returned)
         signature = f"({types(operands)}) -> ({types(returned)})"
@@ -163,9 +157,7 @@ class Builder:
                 [[body]],
             )
         )
-        self.ops.append(
-            Op("func.call", list(operands), results, f" <{{callee = @{name}}}>")
-        )
+        self.ops.append(Op("func.call", list(operands), results, f" <{{callee = @{name}}}>"))
         return results
 
 
@@ -178,9 +170,7 @@ class FirBuilder(Builder):
         text = f"in_type = {type_}, operandSegmentSizes = array<i32: 0, 0>"
         return self.emit("fir.alloca", [], f"!fir.ref<{type_}>", text)
 
-    def call(
-        self, body: Block, returned: list[Value], operands: list[Value]
-    ) -> list[Value]:
+    def call(self, body: Block, returned: list[Value], operands: list[Value]) -> list[Value]:
         results = super().call(body, returned, operands)
         self.ops[-1].name = "fir.call"
         return results
@@ -213,17 +203,13 @@ class LlvmBuilder(Builder):
             self.at_entry(self.ops.pop())
         return slot
 
-    def call(
-        self, body: Block, returned: list[Value], operands: list[Value]
-    ) -> list[Value]:
+    def call(self, body: Block, returned: list[Value], operands: list[Value]) -> list[Value]:
         results = self.fresh_like(returned)
         body.ops.append(Op("llvm.return", list(returned)))
         self._call([body], operands, results)
         return results
 
-    def _call(
-        self, body: list[Block], operands: list[Value], results: list[Value]
-    ) -> None:
+    def _call(self, body: list[Block], operands: list[Value], results: list[Value]) -> None:
         self.call_symbol(self.symbol(), body, operands, results)
 
     def call_symbol(
@@ -268,20 +254,14 @@ class SpirvBuilder(Builder):
     def store(self, value: Value, slot: Value) -> None:
         self.ops.append(Op(self.STORE, [slot, value]))
 
-    def call(
-        self, body: Block, returned: list[Value], operands: list[Value]
-    ) -> list[Value]:
+    def call(self, body: Block, returned: list[Value], operands: list[Value]) -> list[Value]:
         if returned[1:]:
             raise Unsuitable
         name, results = self.symbol(), self.fresh_like(returned)
         text = "function_control = #spirv.function_control<None>"
         text += f", function_type = ({types(operands)}) -> ({types(returned)})"
-        body.ops.append(
-            Op("spirv.ReturnValue" if returned else "spirv.Return", returned)
-        )
-        self.declare(
-            Op("spirv.func", [], [], f' <{{{text}, sym_name = "{name}"}}>', [[body]])
-        )
+        body.ops.append(Op("spirv.ReturnValue" if returned else "spirv.Return", returned))
+        self.declare(Op("spirv.func", [], [], f' <{{{text}, sym_name = "{name}"}}>', [[body]]))
         callee = f" <{{callee = @{name}}}>"
         self.ops.append(Op("spirv.FunctionCall", list(operands), results, callee))
         return results
@@ -289,15 +269,11 @@ class SpirvBuilder(Builder):
     def _global(self, type_: str) -> Value:
         name, pointer = self.symbol(), f"!spirv.ptr<{type_}, Private>"
         text = f' <{{sym_name = "{name}", type = {pointer}}}>'
-        self.site.top_level().block.ops.insert(
-            0, Op("spirv.GlobalVariable", [], [], text)
-        )
+        self.site.top_level().block.ops.insert(0, Op("spirv.GlobalVariable", [], [], text))
         return self.emit("spirv.mlir.addressof", [], pointer, f"variable = @{name}")
 
 
-def builder_for(
-    site: Site, random: Random, numbers: Iterator[int], fir: bool
-) -> Builder:
+def builder_for(site: Site, random: Random, numbers: Iterator[int], fir: bool) -> Builder:
     """Mostly the dialects around the site; at times others, since modules mix them."""
     parents = {ancestor.parent.name for ancestor in site.ancestors()}
     values = site.op.operands + site.op.results

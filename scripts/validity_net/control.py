@@ -49,8 +49,7 @@ def either(builder: Builder, test: Value, first: Arm, second: Arm) -> list[Value
     if builder.IF and builder.random.random() < 0.5:
         name, end = builder.IF
         regions = [
-            [builder.block([], [*ops, Op(end, list(yielded))])]
-            for ops, yielded in (first, second)
+            [builder.block([], [*ops, Op(end, list(yielded))])] for ops, yielded in (first, second)
         ]
         builder.ops.append(Op(name, [test], results, regions=regions))
         return results
@@ -116,19 +115,13 @@ def loop(builder: Builder, body: Arm) -> list[Value]:
         text += f", upperBoundMap = affine_map<() -> ({trips})>"
         text += f", operandSegmentSizes = array<i32: 0, 0, {len(initial)}>"
     else:
-        upper = (
-            builder.unknown("index")
-            if trips is None
-            else builder.constant("index", trips)
-        )
+        upper = builder.unknown("index") if trips is None else builder.constant("index", trips)
         bounds = [builder.constant("index", 0), upper, builder.constant("index", 1)]
         if isinstance(builder, FirBuilder):
             name, end = "fir.do_loop", "fir.result"
             text = f"operandSegmentSizes = array<i32: 1, 1, 1, 0, {len(initial)}>"
     block = builder.block(carried, [*body.ops, Op(end, list(body.yielded))])
-    builder.ops.append(
-        Op(name, bounds + initial, results, text and f" <{{{text}}}>", [[block]])
-    )
+    builder.ops.append(Op(name, bounds + initial, results, text and f" <{{{text}}}>", [[block]]))
     return results
 
 

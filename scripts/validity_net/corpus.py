@@ -65,9 +65,7 @@ def _is_workable(op: Op) -> bool:
 
 
 def _dialects(host: str) -> set[str]:
-    return set(
-        re.findall(r"\w+", str(tools.run(tools.opt(host, "--show-dialects"), "")))
-    )
+    return set(re.findall(r"\w+", str(tools.run(tools.opt(host, "--show-dialects"), ""))))
 
 
 def _seeds(folders: list[Path]) -> Iterator[Seed]:

@@ -19,9 +19,7 @@ def hidden_constant(builder: Builder, type_: str) -> Value:
         return disguise(builder, constant(builder, type_))
     unknown = builder.unknown(type_)
     zero = builder.arithmetic("-", unknown, unknown)
-    return random.choice(
-        [zero, builder.arithmetic("+", zero, constant(builder, type_))]
-    )
+    return random.choice([zero, builder.arithmetic("+", zero, constant(builder, type_))])
 
 
 def disguise(builder: Builder, value: Value) -> Value:

@@ -28,9 +28,7 @@ class Finding:
         line = next((line for line in lines if "error: " in line), lines[0])
         line = line.split("error: ", 1)[-1]
         line = re.sub(r",? but (?:got|found|provided).*", "", line)
-        return (
-            f"{self.stage}: " + re.sub(r"(?<![a-z\d])\d+|(?<=net)\d+", "N", line)[:160]
-        )
+        return f"{self.stage}: " + re.sub(r"(?<![a-z\d])\d+|(?<=net)\d+", "N", line)[:160]
 
 
 @dataclass(frozen=True)
@@ -81,14 +79,10 @@ def _reparse(host: str, texts: Sequence[str]) -> list[Result]:
     """Custom syntax must say all: that of a named linalg op leaves out the body."""
     generic = tools.opt(host, *tools.GENERIC)
     custom = [str(result) for result in _verify(host, texts)]
-    pairs = zip(
-        tools.run_all(generic, texts), tools.run_all(generic, custom), strict=True
-    )
+    pairs = zip(tools.run_all(generic, texts), tools.run_all(generic, custom), strict=True)
     differs = Refusal("the custom syntax reads back as another module")
     return [
-        after
-        if isinstance(after, Refusal) or str(before).split() == after.split()
-        else differs
+        after if isinstance(after, Refusal) or str(before).split() == after.split() else differs
         for before, after in pairs
     ]
 
@@ -140,9 +134,7 @@ _STAGES = [
     Stage("custom syntax", lambda dialects: "linalg" in dialects, _reparse),
     Stage("LLVM IR", lambda dialects: dialects <= _TRANSLATED, _to_llvm),
     Stage("SPIR-V", _is_spirv, _to_spirv),
-    Stage(
-        "FIR lowering", lambda dialects: bool(dialects & {"fir", "hlfir"}), _lower_fir
-    ),
+    Stage("FIR lowering", lambda dialects: bool(dialects & {"fir", "hlfir"}), _lower_fir),
 ]
 if shutil.which("spirv-val"):
     _STAGES.append(Stage("spirv-val", _is_spirv, _validate_spirv))

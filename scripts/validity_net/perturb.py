@@ -23,9 +23,7 @@ def perturb(seed: Seed, focus: str | None, random: Random) -> tuple[Op, list[str
     for _ in range(random.choice([1, 1, 2, 2, 3, 4])):
         candidates = [site for site in sites(module) if not site.op.symbol]
         if random.random() < 0.8:
-            focused = [
-                site for site in candidates if focus in (site.op.name, site.parent.name)
-            ]
+            focused = [site for site in candidates if focus in (site.op.name, site.parent.name)]
             candidates = focused or candidates
         if not candidates:
             raise Unsuitable
@@ -138,9 +136,7 @@ def hoisted_operand(builder: Builder) -> None:
         near = builder.emit("arith.index_cast", [narrow], type_)
     else:
         chosen = early.select(test, first, second)
-        op.operands[index] = early.arithmetic(
-            "-", early.arithmetic("+", chosen, first), first
-        )
+        op.operands[index] = early.arithmetic("-", early.arithmetic("+", chosen, first), first)
         near = builder.select(test, first, second)
     for new in reversed(early.ops):
         builder.at_entry(new)
@@ -197,9 +193,7 @@ def twin_tails(builder: Builder) -> None:
     test, before = builder.unknown("i1"), builder.nested()
     _ballast(before)
     tail = site.block.ops[site.index :]
-    twin = builder.block(
-        [], builder.clone(before.ops) + _twin(builder, tail, len(tail))
-    )
+    twin = builder.block([], builder.clone(before.ops) + _twin(builder, tail, len(tail)))
     original = builder.block([], before.ops)
     builder.ops.append(branching(builder).conditional(test, original, twin))
     split(builder, [twin, original])

@@ -8,9 +8,7 @@ from judge import Finding, judge
 from sites import sites
 
 
-def reduce(
-    satura: list[str], host: str, text: str, finding: Finding
-) -> tuple[str, Finding]:
+def reduce(satura: list[str], host: str, text: str, finding: Finding) -> tuple[str, Finding]:
     while True:
         smaller = [str(module) for module in _smaller(parse(text))]
         results = tools.run_all(tools.opt(host, *tools.GENERIC), smaller)
@@ -24,9 +22,7 @@ def reduce(
             return text, finding
 
 
-def _judged(
-    satura: list[str], host: str, texts: list[str]
-) -> Iterator[tuple[str, Finding | None]]:
+def _judged(satura: list[str], host: str, texts: list[str]) -> Iterator[tuple[str, Finding | None]]:
     for start in range(0, len(texts), 8):
         batch = texts[start : start + 8]
         yield from zip(batch, judge(satura, host, batch), strict=True)
