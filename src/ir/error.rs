@@ -29,9 +29,13 @@ impl Default for Source {
 }
 
 impl Source {
-    /// The file `name` with the contents `text`, less any byte-order mark.
+    /// The file `name` with the contents `text`, less any byte-order mark. If its lines end in a
+    /// carriage return alone, they get a line feed in its place, so every offset stays.
     pub fn new(name: &str, text: impl Into<Text>) -> Self {
-        let text: Text = text.into();
+        let mut text: Text = text.into();
+        if ends_lines_with_carriage_return(&text) {
+            text = text.replace("\r\n", " \n").replace('\r', "\n").into();
+        }
         let start = text.len() - text.strip_prefix('\u{feff}').unwrap_or(&text).len();
         Self { name: name.into(), text: text.slice(start..text.len()), lines_before: 0 }
     }
@@ -137,6 +141,12 @@ impl Source {
         let omitted = faults.len().saturating_sub(Error::MOST);
         Err(Error { diagnostics: diagnostics.collect(), omitted, foreign_op: None })
     }
+}
+
+/// The first line decides, since in any other file a carriage return may be part of a string.
+fn ends_lines_with_carriage_return(text: &str) -> bool {
+    let first = memchr::memchr2(b'\n', b'\r', text.as_bytes());
+    first.is_some_and(|at| !text[at..].trim_start_matches('\r').starts_with('\n'))
 }
 
 fn clip(text: &str, length: usize) -> String {

@@ -7,6 +7,9 @@ use super::{
     OpFacts, Presence, Traits, TypeRelation, VERSION,
 };
 
+/// Either ends a line. The two together leave an empty line between them, which says nothing.
+const LINE_ENDS: [char; 2] = ['\n', '\r'];
+
 /// A fault in a facts file.
 #[derive(Debug)]
 pub(super) struct Fault<'a> {
@@ -72,7 +75,7 @@ impl<'a> Words<'a> {
 pub(super) fn stanzas(text: &str) -> Result<'_, Vec<Stanza<'_>>> {
     let mut stanzas: Vec<Stanza> = Vec::new();
     let (mut versioned, mut start, mut end) = (false, 0, 0);
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive(LINE_ENDS) {
         end += line.len();
         let mut words = Words(line);
         let Some(keyword) = words.next() else { continue };
@@ -116,7 +119,7 @@ pub(super) fn amend<'a>(lines: &'a str, facts: &mut OpFacts) -> Result<'a, ()> {
 }
 
 fn apply<'a>(lines: &'a str, facts: &mut OpFacts, amends: bool) -> Result<'a, ()> {
-    for line in lines.lines() {
+    for line in lines.split(LINE_ENDS) {
         let mut words = Words(line);
         let Some(keyword) = words.next() else { continue };
         match keyword {

@@ -67,7 +67,7 @@ fn skip_space(bytes: &[u8], mut at: usize) -> usize {
         match bytes[at..] {
             [b' ' | b'\n' | b'\t' | b'\r', ..] => at += 1,
             [b'/', b'/', ..] => {
-                at += memchr::memchr(b'\n', &bytes[at..]).unwrap_or(bytes.len() - at)
+                at += memchr::memchr2(b'\n', b'\r', &bytes[at..]).unwrap_or(bytes.len() - at)
             }
             _ => return at,
         }
