@@ -95,6 +95,9 @@ impl Args {
             } += 1;
         })?;
         let Tally { proved, one_way, refuted, unknown } = tally;
+        if proved + one_way > 0 {
+            _ = writeln!(io::stderr(), "note: {}", rules::BOUNDS);
+        }
         _ = writeln!(
             io::stderr(),
             "{proved} proved, {one_way} one-way, {refuted} refuted, {unknown} unknown"

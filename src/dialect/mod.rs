@@ -10,6 +10,7 @@ pub mod linalg;
 pub mod llvm;
 pub(crate) mod promises;
 mod roles;
+pub(crate) mod rounding;
 pub mod scalar;
 mod spirv;
 mod standard;

@@ -4,6 +4,7 @@ use num_bigint::BigInt;
 
 use super::report::{Counterexample, Direction};
 use super::typing::is_skipped_cast;
+use crate::dialect::rounding;
 use crate::dialect::scalar::meaning::{self, Operation};
 use crate::dialect::scalar::{
     Algebra, Bits, Family, Flags, Format, Lane, Operator, Primitive, Relation, float_from_f64,
@@ -44,7 +45,15 @@ pub(super) fn tested_flags(term: &Term) -> Flags {
 
 /// Whether a rule tests a flag that grants the algebra of real numbers.
 pub(super) fn is_relaxed(equation: &Equation) -> bool {
-    equation.terms.iter().any(|term| tested_flags(term).intersects(Flags::REASSOC | Flags::AFN))
+    equation.terms.iter().any(|term| freedom(term).intersects(Flags::REASSOC | Flags::AFN))
+}
+
+/// The flags that a term tests, and that free its operator from rounding as it is written.
+pub(super) fn freedom(term: &Term) -> Flags {
+    match term.kind {
+        TermKind::Apply { operator, flags, .. } => flags & rounding::freeing_flags(operator),
+        _ => Flags::empty(),
+    }
 }
 
 fn is_float_op(term: &Term) -> bool {

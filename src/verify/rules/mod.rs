@@ -21,6 +21,7 @@ mod equation;
 mod reals;
 mod report;
 mod sample;
+mod special;
 mod typing;
 
 use std::collections::BTreeMap;
@@ -29,7 +30,7 @@ use std::sync::mpsc;
 
 use rayon::prelude::*;
 
-pub use self::equation::{prove_equation, refutes_reverse, test_equation};
+pub use self::equation::{BOUNDS, prove_equation, refutes_reverse, test_equation};
 pub use self::report::{Binding, Counterexample, Direction, Verdict};
 pub use self::sample::edge_values;
 use super::smt::{Budget, Solver};

@@ -1,12 +1,13 @@
 //! States a rule that tests `reassoc` or `afn` over the real numbers, which is what they grant.
 //!
 //! A matched op without such a flag still rounds, by an unknown function. A condition that has no
-//! meaning over the reals is left out, which only makes the claim stronger.
+//! meaning over the reals is left out, which only makes the claim stronger. What is no real number
+//! is left to [`super::special`].
 
 use std::fmt::Write;
 
-use super::claim::tested_flags;
-use crate::dialect::scalar::Flags;
+use super::claim::freedom;
+use crate::dialect::rounding::rounds;
 use crate::dialect::scalar::Operator::{self, *};
 use crate::pdl::equation::{Condition, Equation, Term, TermKind, TypeBound};
 use crate::verify::smt::rounding::rational;
@@ -91,15 +92,7 @@ impl Writer<'_> {
                 };
                 let exact =
                     self.apply(operator, &names, exponent, term.matched || term.constant)?;
-                let rounds =
-                    matches!(operator, FAdd | FSub | FMul | FDiv | Sqrt | Fma | FMulAdd | FTrunc)
-                        || operator.is_approximate();
-                let granted = Flags::REASSOC | Flags::AFN | Flags::ARCP | Flags::CONTRACT;
-                if rounds
-                    && term.matched
-                    && !term.constant
-                    && !tested_flags(term).intersects(granted)
-                {
+                if rounds(operator) && term.matched && !term.constant && freedom(term).is_empty() {
                     self.call(None, &[exact])
                 } else {
                     exact

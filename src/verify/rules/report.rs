@@ -14,7 +14,7 @@ pub enum Direction {
     Reverse,
 }
 
-/// What is known of a rule.
+/// What is known of a rule. A proof covers the types that [`BOUNDS`](super::BOUNDS) names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     /// The rule is an equality, and each side refines the other.

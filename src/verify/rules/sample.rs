@@ -2,7 +2,7 @@
 
 use super::claim::{Claim, Unknown, further_flags, is_relaxed};
 use super::report::{Counterexample, Direction};
-use super::typing::{Palette, typings};
+use super::typing::{Palette, Typing, telling_widths, typings, typings_at, wide_float_typings};
 use crate::dialect::scalar::{Algebra, Bits, Format, Lane, float_from_f64, float_to_f64};
 use crate::ir::FloatKind;
 use crate::pdl::equation::Equation;
@@ -10,7 +10,7 @@ use crate::verify::smt::simulate::Simulator;
 
 /// How thoroughly to test.
 pub(super) struct Depth {
-    palette: Palette,
+    palette: Palette<'static>,
     /// A typing with at most this many combinations of values gets them all.
     exhaustive: usize,
     /// How many combinations the other typings share.
@@ -43,8 +43,31 @@ pub(super) fn search(
     directions: &[Direction],
     depth: &Depth,
 ) -> Result<usize, Box<Counterexample>> {
+    search_at(equation, directions, typings(equation, &depth.palette).unwrap_or_default(), depth)
+}
+
+/// [`search`], at the types that no palette has: integers of `widths` and of the widths that the
+/// rule's literals point to, and the widest floats.
+pub(super) fn search_further(
+    equation: &Equation,
+    directions: &[Direction],
+    widths: impl Iterator<Item = u32>,
+) -> Result<usize, Box<Counterexample>> {
+    let mut widths: Vec<u32> = widths.chain(telling_widths(equation)).collect();
+    widths.sort_unstable();
+    widths.dedup();
+    let mut typings: Vec<_> = widths.iter().flat_map(|&it| typings_at(equation, it)).collect();
+    typings.extend(wide_float_typings(equation));
+    search_at(equation, directions, typings, &QUICK)
+}
+
+fn search_at(
+    equation: &Equation,
+    directions: &[Direction],
+    mut typings: Vec<Typing>,
+    depth: &Depth,
+) -> Result<usize, Box<Counterexample>> {
     let relaxed = is_relaxed(equation);
-    let mut typings = typings(equation, &depth.palette).unwrap_or_default();
     if relaxed {
         typings.retain(|typing| {
             !typing
@@ -92,7 +115,7 @@ pub(super) fn search(
 }
 
 /// Whether two finite floats differ by more than rounding explains.
-fn is_far(lane: Lane, a: &Bits, b: &Bits) -> bool {
+pub(super) fn is_far(lane: Lane, a: &Bits, b: &Bits) -> bool {
     Format::of_lane(lane).is_some_and(|format| {
         let (a, b) = (float_to_f64(format, a), float_to_f64(format, b));
         (a - b).is_finite() && (a - b).abs() > 1e-3 * (1.0 + a.abs())
@@ -143,7 +166,7 @@ impl<'a> Cases<'a> {
     }
 
     fn set(&mut self, unknown: &Unknown, bits: Bits, poison: bool) {
-        self.inputs[unknown.input] = bits;
+        self.inputs[unknown.input] = canonical(unknown.lane, bits);
         if unknown.may_be_poison {
             self.inputs[unknown.input + 1] = Bits::from_bool(poison);
         }
@@ -194,6 +217,15 @@ impl<'a> Cases<'a> {
     }
 }
 
+/// `bits` as a value of `lane`. An `f80` stores its leading one, which must agree with its exponent.
+fn canonical(lane: Lane, bits: Bits) -> Bits {
+    if lane != Lane::Float(FloatKind::F80) {
+        return bits;
+    }
+    let leading = Bits::one(80).shl(63);
+    if bits.shl(1).lshr(65).is_zero() { bits.and(&leading.not()) } else { bits.or(&leading) }
+}
+
 /// Floats on which a few operations neither overflow nor lose much.
 const TAME: [f64; 9] = [1.0, 2.0, 3.0, 0.5, 0.25, 1.75, -1.0, -2.5, -0.75];
 
@@ -234,7 +266,7 @@ pub fn edge_values(lane: Lane, constants: &[Bits]) -> Vec<Bits> {
     for constant in constants.iter().filter(|constant| constant.width() == width) {
         values.extend([constant.clone(), constant.add(&one), constant.sub(&one)]);
     }
-    values
+    values.into_iter().map(|bits| canonical(lane, bits)).collect()
 }
 
 /// SplitMix64. Whether a user's rule is one-way depends on its numbers, so they must never change.

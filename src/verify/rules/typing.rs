@@ -8,13 +8,61 @@ use crate::pdl::equation::{Condition, Equation, Term, TermKind, TypeBound};
 pub(super) type Typing = Vec<Lane>;
 
 /// What an open type variable ranges over.
-pub(super) struct Palette {
-    pub widths: &'static [u32],
+pub(super) struct Palette<'a> {
+    pub widths: &'a [u32],
     pub floats: &'static [FloatKind],
 }
 
 /// No rule is checked at more typings than this.
 const MOST_TYPINGS: usize = 2000;
+
+/// A literal that is larger than this is not tried as a width.
+const WIDEST_NAMED: u32 = 4096;
+
+/// The widths at which a rule's literals change their meaning: where one starts to fit, and where
+/// one that may be a shift amount or a count of bits comes into range.
+pub(super) fn telling_widths(equation: &Equation) -> Vec<u32> {
+    let mut widths = Vec::new();
+    for term in &equation.terms {
+        let TermKind::Int(literal) = term.kind else { continue };
+        let size = literal.unsigned_abs();
+        if size > 2 {
+            let bits = size.ilog2() + 1;
+            widths.extend([bits, bits + 1, bits + 2]);
+        }
+        if let Ok(count @ 3..=WIDEST_NAMED) = u32::try_from(size) {
+            widths.extend([count - 1, count, count + 1, count + 2, 2 * count]);
+        }
+    }
+    widths.sort_unstable();
+    widths.dedup();
+    widths
+}
+
+/// Typings that have an integer of `width` bits, beside narrower and wider ones.
+pub(super) fn typings_at(equation: &Equation, width: u32) -> Vec<Typing> {
+    let mut widths = vec![1, width.div_ceil(2), width, 2 * width];
+    widths.dedup();
+    let palette = Palette { widths: &widths, floats: &[FloatKind::F32] };
+    typings_with(equation, &palette, |lane| lane == Lane::Int(width))
+}
+
+/// Typings that have a float of more than 64 bits.
+pub(super) fn wide_float_typings(equation: &Equation) -> Vec<Typing> {
+    use FloatKind::{F64, F80, F128};
+    let palette = Palette { widths: &[1, 64, 80, 128], floats: &[F64, F80, F128] };
+    typings_with(equation, &palette, |lane| matches!(lane, Lane::Float(F80 | F128)))
+}
+
+fn typings_with(
+    equation: &Equation,
+    palette: &Palette,
+    wanted: impl Fn(Lane) -> bool,
+) -> Vec<Typing> {
+    let mut typings = typings(equation, palette).unwrap_or_default();
+    typings.retain(|typing| equation.terms.iter().any(|term| wanted(typing[term.ty])));
+    typings
+}
 
 /// The typings under which `equation` is well typed, narrowest first, unless there are too many.
 pub(super) fn typings(equation: &Equation, palette: &Palette) -> Option<Vec<Typing>> {

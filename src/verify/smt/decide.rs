@@ -75,6 +75,18 @@ impl<'a, 'stop> Decider<'a, 'stop> {
         self.schedule(&Question { circuit, goal, shown, is_case: false })
     }
 
+    /// Inputs that make `goal` true, if a small part of the budget is enough to find some.
+    pub fn find(&mut self, circuit: &Circuit, goal: Wire) -> Result<Option<Model>, Error> {
+        if goal == Wire::FALSE {
+            return Ok(None);
+        }
+        let question = Question { circuit, goal, shown: &[], is_case: false };
+        Ok(match self.attempt(&question, Method::Exact, self.budget.0 / 100)? {
+            Answer::Yes(model) => Some(model),
+            Answer::No | Answer::Unknown => None,
+        })
+    }
+
     fn schedule(&mut self, question: &Question) -> Result<Answer<Model>, Error> {
         if question.goal == Wire::FALSE {
             return Ok(Answer::No);
