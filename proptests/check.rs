@@ -44,6 +44,7 @@ pub fn refines(input: &Module, output: &Module, seed: Seed) -> Checked<usize> {
     findings.into_iter().try_fold(0, |sum, finding| match finding.verdict {
         Verdict::Tested { runs } => Ok(sum + runs),
         Verdict::Unknown(reason) if !reason.contains("cannot be run") => Ok(sum),
+        verdict if verdict.rests_on_rounding() => Ok(sum),
         verdict => Err(format!("{}: {verdict}\n{output}", finding.function)),
     })
 }

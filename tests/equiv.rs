@@ -70,7 +70,7 @@ fn an_effect_before_undefined_behaviour_stays() {
 
 #[test]
 fn effects_keep_their_order() {
-    let (first, second) = ("\"toy.first\"() : () -> ()\n", "call @use(%a) : (i8) -> ()\n");
+    let (first, second) = ("call @use(%b) : (i8) -> ()\n", "call @use(%a) : (i8) -> ()\n");
     assert_differ(&format!("{first}{second}{A}"), &format!("{second}{first}{A}"));
     assert_differ(&format!("cf.assert %c, \"holds\"\n{A}"), A);
 }
@@ -135,6 +135,66 @@ fn a_guess_refutes_nothing() {
                  %r = \"vector.extract\"(%v) <{static_position = array<i64: 0>}> : (vector<2xi8>) -> i8";
     let findings = Checker::new().solver(None).check(&module(splat), &module(A)).unwrap();
     assert!(matches!(findings[0].verdict, Verdict::Suspect(..)), "{findings:?}");
+}
+
+#[test]
+fn an_unknown_op_is_a_guess_only_where_it_matters() {
+    let verdict = |first: &str, second: &str| {
+        let findings = Checker::new().solver(None).check(&module(first), &module(second));
+        findings.unwrap().remove(0).verdict
+    };
+    let (note, load) = ("\"toy.note\"() : () -> ()\n", "%r = memref.load %m[] : memref<i8>\n");
+    let twice = "%n1 = \"toy.neg\"(%a) : (i8) -> i8\n%r = \"toy.neg\"(%n1) : (i8) -> i8";
+    for (first, second) in [
+        (twice.to_owned(), A.to_owned()),
+        (format!("{note}{A}"), A.to_owned()),
+        (format!("{note}{load}"), format!("{load}{note}")),
+    ] {
+        assert!(matches!(verdict(&first, &second), Verdict::Suspect(..)), "{first}");
+    }
+    let other = "%r = arith.addi %b, %0 : i8";
+    assert!(verdict(&format!("{note}{A}"), &format!("{note}{other}")).is_refuted());
+}
+
+#[test]
+fn fast_math_results_are_compared() {
+    let verdict = |first: &str, second: &str, end: &str| {
+        let [first, second] = [first, second].map(|body| {
+            let body = body.replace(';', " fastmath<reassoc,arcp> : f32\n");
+            let parameters = "%a: f32, %b: f32, %c: f32, %m: memref<f32>";
+            Module::parse(&format!("func.func @f({parameters}) -> f32 {{ {body} {end} : f32 }}"))
+                .unwrap()
+        });
+        Checker::new().solver(None).check(&first, &second).unwrap().remove(0).verdict
+    };
+    let quotients = "%q = arith.divf %a, %b; %r = arith.divf %q, %c;";
+    for end in ["return %r", "memref.store %r, %m[] : memref<f32>\nreturn %a"] {
+        let right = verdict(quotients, "%p = arith.mulf %b, %c; %r = arith.divf %a, %p;", end);
+        assert!(matches!(right, Verdict::Tested { .. }), "{right}");
+        let wrong = verdict(quotients, "%p = arith.divf %b, %c; %r = arith.divf %a, %p;", end);
+        assert!(wrong.rests_on_rounding(), "{wrong}");
+    }
+    let never_finite = "%z = arith.subf %a, %a; %r = arith.divf %b, %z;";
+    assert!(verdict(never_finite, quotients, "return %r").is_unknown());
+}
+
+#[test]
+fn validation_fails_to_vouch_for_a_wrong_fast_math_rule() {
+    let folder = tempfile::tempdir().unwrap();
+    let rule = "Pattern => replace op<arith.divf>(a: Value, b: Value) with op<arith.addf>(a, b);";
+    let input = "func.func @f(%a: f32, %b: f32) -> f32 {
+        %r = arith.divf %a, %b fastmath<contract> : f32
+        return %r : f32
+    }";
+    std::fs::write(folder.path().join("wrong.pdll"), rule).unwrap();
+    std::fs::write(folder.path().join("in.mlir"), input).unwrap();
+    let status = |rules: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_satura"));
+        command.current_dir(&folder).args(["opt", "in.mlir", "--validate"]).args(rules);
+        command.output().unwrap().status.code()
+    };
+    assert_eq!(status(&[]), Some(0));
+    assert!(matches!(status(&["--rules", "wrong.pdll"]), Some(1 | 3)));
 }
 
 #[test]

@@ -94,21 +94,25 @@ enum EffortChoice {
 
 impl Args {
     pub fn run(self) -> ExitCode {
-        io::finish(self.optimize())
+        match self.optimize() {
+            Ok(false) => ExitCode::from(3),
+            result => io::finish(result.map(drop)),
+        }
     }
 
-    fn optimize(&self) -> Result<(), Error> {
+    /// Returns whether all was checked that had to be.
+    fn optimize(&self) -> Result<bool, Error> {
         let started = Instant::now();
         if self.print_bytecode {
             let rules = self.settings.rules(&mut self.settings.dialects()?)?;
-            return io::write(None, rules.disassembly().as_bytes());
+            return io::write(None, rules.disassembly().as_bytes()).map(|()| true);
         }
         let mut log = inspect::Log::new(&self.inspect);
         let (rules, mut document) = self.read()?;
         log.end_phase("read");
         let mut optimizer =
             crate::progress::on_terminal(log.configure(self.settings.optimizer(rules)));
-        let mut warned = Vec::new();
+        let (mut warned, mut is_checked) = (Vec::new(), true);
         for module in document.modules_mut() {
             if let Some(limit) = self.settings.time_limit {
                 optimizer = optimizer.time_limit(limit.saturating_sub(started.elapsed()));
@@ -116,7 +120,7 @@ impl Args {
             let input = self.validate.then(|| module.clone());
             let mut report = log.optimize(&optimizer, module)?;
             if let Some(input) = input {
-                validate(&input, module, &mut report)?;
+                is_checked &= validate(&input, module, &mut report)?;
             }
             for warning in report.warnings {
                 // The parts of a split file share the warnings about rules.
@@ -130,7 +134,7 @@ impl Args {
         log.end_phase("optimize");
         self.files.write(document)?;
         log.end_phase("write");
-        log.finish()
+        log.finish().map(|()| is_checked)
     }
 
     fn read(&self) -> Result<(Rules, Document), Error> {
@@ -188,18 +192,19 @@ impl Settings {
     }
 }
 
-/// Fails if the output is wrong, or a rule has made two constants equal.
-fn validate(input: &Module, output: &Module, report: &mut Report) -> Result<(), Error> {
+/// Fails if the output is wrong, or a rule has made two constants equal. Returns whether each
+/// function was proved or tested.
+fn validate(input: &Module, output: &Module, report: &mut Report) -> Result<bool, Error> {
     if report.regions.iter().any(|region| !region.graph.wrong_rules.is_empty()) {
         let error = Error::new("a rule is wrong");
         return Err(report.warnings.drain(..).fold(error, Error::with));
     }
     let (warnings, findings) = equiv::validate(input, output)?;
     report.warnings.extend(warnings);
-    for finding in findings {
+    for finding in &findings {
         _ = writeln!(stderr(), "{}: {}", finding.function, finding.verdict);
     }
-    Ok(())
+    Ok(findings.iter().all(|finding| !finding.verdict.is_unknown()))
 }
 
 fn op_name(text: &str) -> Result<String, String> {

@@ -12,6 +12,7 @@ pub(crate) mod promises;
 mod roles;
 pub(crate) mod rounding;
 pub mod scalar;
+pub(crate) mod significance;
 mod spirv;
 mod standard;
 pub(crate) mod symbols;

@@ -38,6 +38,7 @@ pub use limits::at_depth;
 pub use module::Module;
 pub use nested::SymbolReplacer;
 pub use print::Form;
+pub(crate) use print::identity::Identities;
 pub use style::Style;
 pub use text::Text;
 pub use types::{DYNAMIC, FloatKind, Signedness, Type, TypeKind};

@@ -1,9 +1,8 @@
 //! The solver's comparison of loop-free functions.
 
-use satura::dialect::Target;
 use satura::dialect::scalar::{Bits, Constant};
 use satura::ir::Module;
-use satura::ir::symbols::SymbolTables;
+use satura::verify::run::Program;
 use satura::verify::smt::{Budget, Equivalence, Function, Solver};
 
 const PARAMETERS: &str = "%x: i32, %y: i32, %c: i1, %i: index, %j: index, %m: memref<8xi32>, %n: memref<8xi32>, %p: !llvm.ptr";
@@ -23,14 +22,13 @@ fn compare(source: &str, target: &str) -> Equivalence {
         let text = format!(
             "module {{ func.func @f({PARAMETERS}) -> i32 {{\n{constants}\n{body}\n}} {OTHERS} }}"
         );
-        let module = Module::parse(&text).unwrap();
-        (SymbolTables::new(&module), module)
+        Module::parse(&text).unwrap()
     };
-    let (modules, machine) = ([source, target].map(parse), Target::default());
-    let [source, target] = modules.each_ref().map(|(symbols, module)| {
-        let op = symbols.symbols().find(|(_, symbol)| &*symbol.name == "f").unwrap().1.op;
-        Function { module, symbols, target: &machine, op }
-    });
+    let modules = [source, target].map(parse);
+    let programs = modules.each_ref().map(Program::new);
+    let [source, target] = programs
+        .each_ref()
+        .map(|program| Function { program, symbol: program.function(&["f"]).unwrap() });
     Solver::start().unwrap().refines_function(source, target, Budget::default()).unwrap()
 }
 

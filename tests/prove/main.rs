@@ -2,4 +2,5 @@
 
 mod execution;
 mod functions;
+mod modules;
 mod rules;

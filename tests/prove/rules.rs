@@ -48,6 +48,11 @@ const WRONG: &[&str] = &[
     "replace FAdd(FAdd(x: Value, y: Value), z: Value) with fadd(x, fadd(y, z))",
     "replace FAdd(FMul(x: Value, y: Value), z: Value) with fma(x, y, z)",
     "replace Reassoc(FSub(Reassoc(FSub(x: Value, y: Value)), z: Value)) with fsub(x, fsub(y, z))",
+    // Right up to i64.
+    r#"replace And(Ctpop(x: Value), Int(attr<"127">)) with ctpop(x)"#,
+    r#"replace Afn(FDiv(x: Value, x)) with float(attr<"1.0">)"#,
+    r#"replace Reassoc(FSub(x: Value, x)) with float(attr<"0.0">)"#,
+    "replace Afn(FAdd(Afn(FAdd(x: Value, y: Value)), z: Value)) with fadd(x, fadd(y, z))",
 ];
 
 /// Written as an equality, though only the result is defined where `x` is the least integer.
@@ -67,6 +72,18 @@ fn right_rules_pass_the_test() {
 fn wrong_rules_fail_the_test() {
     for (rule, text) in parse(WRONG).iter().zip(WRONG) {
         assert!(rules::test_equation(rule.equation().unwrap()).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn line_ends_and_a_byte_order_mark_do_not_matter() {
+    let clean = format!("// A comment.\n{}", file(EQUALITIES));
+    for text in [clean.replace('\n', "\r"), clean.replace('\n', "\r\n"), format!("\u{feff}{clean}")]
+    {
+        assert_eq!(
+            Rules::parse(&text).unwrap().disassembly(),
+            Rules::parse(&clean).unwrap().disassembly()
+        );
     }
 }
 

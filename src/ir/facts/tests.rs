@@ -26,6 +26,18 @@ fn every_built_in_op_is_found_and_written_as_it_was_read() {
 }
 
 #[test]
+fn line_ends_and_a_byte_order_mark_do_not_matter() {
+    let clean = "satura-dialect 1\n# A comment.\nop my.get\n  effects read\n  result value\n";
+    let facts = |text: &str| with(text).unwrap().facts("my.get");
+    assert_eq!(facts(clean).effects, Effects::READ);
+    let mixed = clean.replace("\n  ", "\r  ");
+    for text in [clean.replace('\n', "\r"), clean.replace('\n', "\r\n"), mixed] {
+        assert_eq!(facts(&text), facts(clean));
+        assert_eq!(facts(&format!("\u{feff}{text}")), facts(clean));
+    }
+}
+
+#[test]
 fn every_override_applies_to_some_op() {
     assert!(!OVERRIDES.is_empty());
     for (pattern, lines) in OVERRIDES.iter() {

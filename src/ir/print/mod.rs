@@ -2,6 +2,7 @@
 //!
 //! The text depends on nothing but the module: not on handles, and not on how many threads wrote it.
 
+pub(super) mod identity;
 mod names;
 mod ops;
 mod terms;

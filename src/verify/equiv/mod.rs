@@ -4,6 +4,8 @@
 //! made-up worlds. If no run tells them apart, the solver is asked for a proof, which it can give
 //! for functions without loops. A function that was only run is reported as tested.
 //!
+//! Neither looks at the attributes of the function or at what surrounds it, so those must be the same.
+//!
 //! ```
 //! use satura::Module;
 //! use satura::verify::equiv::{Checker, Verdict};
@@ -23,15 +25,17 @@
 //! # Ok::<(), satura::Error>(())
 //! ```
 
+mod definition;
 mod proof;
+mod reliance;
 mod runs;
+mod sides;
 mod verdict;
 
-use ahash::AHashMap;
-use rayon::prelude::*;
-
 use self::proof::Prover;
+use self::reliance::Judge;
 use self::runs::{Pair, Runs};
+use self::sides::Sides;
 pub use self::verdict::{Counterexample, Finding, Verdict};
 use super::run::{Program, Seed};
 use super::smt::Budget;
@@ -134,51 +138,32 @@ impl Checker {
         verify(first)?;
         verify(second)?;
         let (first, second) = (&Program::new(first), &Program::new(second));
-        let functions = match_functions(first, second);
+        let sides = Sides::new(first, second);
+        let functions = sides.entry_points();
         let keeps_state = first.symbols.symbols().any(|(id, _)| {
             let variable = symbols::variable(first.cx(), first.op_of(id));
             !first.is_visible(id) && variable.is_some_and(|variable| !variable.is_read_only)
         });
         let pairs = functions.iter().filter_map(|(_, pair)| pair.as_ref().ok().copied());
-        let preludes: Vec<Pair> = pairs.filter(|_| keeps_state).collect();
+        let preludes: Vec<Pair> =
+            pairs.filter(|it| keeps_state && first.is_visible(it[0])).collect();
         let runs = Runs { programs: [first, second], preludes: &preludes, fuel: self.fuel };
         let prover = self.solver.map(|budget| Prover::new(&runs, budget));
-        let check = |(function, pair): (SymbolId, Result<Pair, Verdict>)| {
-            let name = format!("@{}", first.path(function).join("::@"));
-            let verdict = pair.map_or_else(std::convert::identity, |pair| {
-                let tested = runs.test(pair, self.seed.with_text(&name), self.runs);
-                match (&prover, tested) {
-                    (_, wrong @ Verdict::Counterexample(_)) => wrong,
-                    (Some(prover), tested) => prover.prove(pair, self.seed).unwrap_or(tested),
-                    (None, tested) => tested,
+        let judge = Judge { checker: self, sides: &sides, runs: &runs, prover };
+        let pairs = functions.iter().filter_map(|(_, pair)| pair.ok());
+        let mut verdicts = judge.verdicts(pairs.map(|pair| pair[0]).collect()).into_iter();
+        let surroundings = sides.surroundings_difference();
+        let finding = |(function, pair): (SymbolId, Result<Pair, &str>)| {
+            let verdict = match pair.map(|_| verdicts.next()) {
+                Err(reason) => Verdict::Mismatch(reason.into()),
+                Ok(Some(Verdict::Counterexample(found))) if !first.is_visible(function) => {
+                    Verdict::Suspect(found, "how it is called".into())
                 }
-            });
-            Finding { function: name, offset: first.op_of(function).location.offset, verdict }
+                Ok(verdict) => verdict?.unless(surroundings.as_deref()),
+            };
+            let offset = first.op_of(function).location.offset;
+            Some(Finding { function: first.reference(function), offset, verdict })
         };
-        Ok(functions.into_par_iter().map(check).collect())
+        Ok(functions.into_iter().filter_map(finding).collect())
     }
-}
-
-/// The functions of `first` that can be called from outside, each with its match or why it has none.
-fn match_functions(first: &Program, second: &Program) -> Vec<(SymbolId, Result<Pair, Verdict>)> {
-    let by_path: AHashMap<Vec<&str>, SymbolId> =
-        second.functions().map(|function| (second.path(function), function)).collect();
-    let signature = |program: &Program, function| {
-        let cx = program.cx();
-        program.op_of(function).attr(cx, "function_type").map(|ty| cx.show_attr(ty))
-    };
-    let matched = |function| {
-        let mismatch = |what: &str| Err(Verdict::Mismatch(format!("the second {what}")));
-        let pair = match by_path.get(&first.path(function)) {
-            None if first.is_discardable(function) => return None,
-            None => mismatch("does not define it"),
-            Some(&other) if !second.is_visible(other) => mismatch("hides it"),
-            Some(&other) if signature(first, function) != signature(second, other) => {
-                mismatch("gives it another type")
-            }
-            Some(&other) => Ok([function, other]),
-        };
-        Some((function, pair))
-    };
-    first.functions().filter(|&function| first.is_visible(function)).filter_map(matched).collect()
 }

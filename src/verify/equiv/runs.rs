@@ -10,6 +10,9 @@ const FUEL_RATIO: u64 = 8;
 /// After this many runs that are cut short, more would only take time.
 const MOST_CUT_SHORT: usize = 4;
 
+/// What is guessed at where floats differ by more than rounding seems to explain.
+pub const ROUNDING: &str = "how fast-math ops round";
+
 /// A function of the first module, and the one of that name in the second.
 pub(super) type Pair = [SymbolId; 2];
 
@@ -27,6 +30,8 @@ pub(super) enum Outcome {
     /// They agree as far as they got, for this reason.
     CutShort(String),
     Undefined,
+    /// They agree, but poison has stood for the result of a fast-math op.
+    Hidden,
     Differs(Verdict),
 }
 
@@ -35,6 +40,7 @@ impl Runs<'_> {
     pub fn test(&self, function: Pair, seed: Seed, count: usize) -> Verdict {
         let width_of = |pair: Pair| self.programs[0].target_of(pair[0]).index_bits;
         let (mut agreed, mut cut_short) = (0, Vec::new());
+        let (mut suspect, mut is_hidden) = (None, false);
         for run in 0..count {
             let seed = seed.with(run as u64);
             let index_bits = width_of(function).unwrap_or(if run % 4 == 3 { 32 } else { 64 });
@@ -45,20 +51,34 @@ impl Runs<'_> {
                 Outcome::Agrees => agreed += 1,
                 Outcome::CutShort(reason) => cut_short.push(reason),
                 Outcome::Undefined => {}
-                Outcome::Differs(verdict) => return verdict,
+                Outcome::Hidden => is_hidden = true,
+                Outcome::Differs(verdict @ Verdict::Counterexample(_)) => return verdict,
+                // Another run may differ without a guess, or with a better one.
+                Outcome::Differs(verdict) => {
+                    if suspect.as_ref().is_none_or(Verdict::rests_on_rounding) {
+                        suspect = suspect.filter(|_| verdict.rests_on_rounding()).or(Some(verdict));
+                    }
+                }
             }
             if cut_short.len() >= MOST_CUT_SHORT + agreed {
                 break;
             }
         }
+        if let Some(verdict) = suspect {
+            return verdict;
+        }
         match (agreed, cut_short.into_iter().next()) {
             (1.., _) => Verdict::Tested { runs: agreed },
             (_, Some(reason)) => Verdict::Unknown(reason),
+            _ if is_hidden => Verdict::Unknown("no run compared the fast-math results".into()),
             _ => Verdict::Unknown("the first has undefined behaviour in every run".into()),
         }
     }
 
     /// Compares a function in one world. `numbers` replace the arguments that it makes up.
+    ///
+    /// Poison stands for the result of a fast-math op, so that no allowed rounding is refuted. Such a
+    /// run counts only by a second one, which rounds the ops as they are written.
     pub fn run(
         &self,
         prelude: Option<Pair>,
@@ -67,9 +87,26 @@ impl Runs<'_> {
         seed: Seed,
         index_bits: u32,
     ) -> Outcome {
+        let run =
+            |as_written| self.run_once(prelude, function, numbers, (seed, index_bits), as_written);
+        match run(false) {
+            Outcome::Hidden => run(true),
+            outcome => outcome,
+        }
+    }
+
+    fn run_once(
+        &self,
+        prelude: Option<Pair>,
+        function: Pair,
+        numbers: Option<&[Option<Datum>]>,
+        (seed, index_bits): (Seed, u32),
+        as_written: bool,
+    ) -> Outcome {
         let trace = |side: usize, fuel| {
             let program = self.programs[side];
-            let mut machine = Machine::new(program, seed, index_bits, fuel);
+            let mut machine =
+                Machine::new(program, seed, index_bits, fuel).ignoring_fast_math(as_written);
             let mut calls = Vec::new();
             for pair in prelude.into_iter().chain([function]) {
                 let mut arguments = machine.arguments(pair[side]);
@@ -85,19 +122,24 @@ impl Runs<'_> {
         };
         let (first, calls) = trace(0, self.fuel);
         if first.effects.is_empty() && matches!(first.ending, Some(Ending::Undefined(_))) {
-            return Outcome::Undefined;
+            return if first.hides_results() { Outcome::Hidden } else { Outcome::Undefined };
         }
         let (second, _) = trace(1, self.fuel.saturating_mul(FUEL_RATIO));
-        let Some(difference) = first.difference(&second) else {
+        let Some((at, difference)) = first.locate_difference(&second) else {
             let is_reached = calls.len() > usize::from(prelude.is_some());
-            return if is_reached { agreement(&first, &second) } else { Outcome::Undefined };
+            let outcome = if is_reached { agreement(&first, &second) } else { Outcome::Undefined };
+            return match outcome {
+                Outcome::Agrees | Outcome::Undefined if first.hides_results() => Outcome::Hidden,
+                outcome => outcome,
+            };
         };
         let calls = calls.iter().map(|(function, arguments)| {
             let arguments: Vec<String> = arguments.iter().map(Datum::to_string).collect();
-            format!("@{}({})", self.programs[0].path(*function).join("::@"), arguments.join(", "))
+            format!("{}({})", self.programs[0].reference(*function), arguments.join(", "))
         });
         let found = Counterexample { calls: calls.collect(), index_bits, difference };
-        Outcome::Differs(match first.guessed.or(second.guessed) {
+        let guess = first.guess_up_to(at).or(second.guess_up_to(at));
+        Outcome::Differs(match as_written.then_some(ROUNDING).or(guess) {
             Some(guess) => Verdict::Suspect(found, guess.to_string()),
             None => Verdict::Counterexample(found),
         })

@@ -49,6 +49,25 @@ impl Verdict {
     pub fn is_refuted(&self) -> bool {
         matches!(self, Self::Counterexample(_) | Self::Mismatch(_))
     }
+
+    /// This verdict, unless it is a good one and overlooks `difference`.
+    pub(super) fn unless(self, difference: Option<&str>) -> Self {
+        match (self, difference) {
+            (Self::Proved | Self::Tested { .. }, Some(reason)) => Self::Unknown(reason.into()),
+            (verdict, _) => verdict,
+        }
+    }
+
+    /// Whether the function was neither proved, tested nor refuted.
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Suspect(..) | Self::Unknown(_))
+    }
+
+    /// Whether they differ only when fast-math ops are rounded as they are written. The flags may
+    /// allow that, as where a rounded result is compared.
+    pub fn rests_on_rounding(&self) -> bool {
+        matches!(self, Self::Suspect(_, guess) if guess == super::runs::ROUNDING)
+    }
 }
 
 impl fmt::Display for Verdict {

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::action::{MemoryAction, is_pointer};
 use super::datum::{element_count, is_numeric};
+use super::fast_math::Rough;
 use super::memory::{Background, Byte, Cell, Object, Origin};
 use super::{Datum, Element, Ending, Machine, Pointer, Program, Seed};
 use crate::dialect::Offset;
@@ -189,7 +190,16 @@ impl Machine<'_> {
             // Several patterns of bytes give one value, and storing what was loaded must change nothing.
             let is_back = *datum != Datum::POISON && machine.decode(before, ty) == *datum;
             if is_back { before.clone() } else { encode(machine.program.cx(), datum, ty) }
-        })
+        })?;
+        if self.trace.fast_math.is_ignored {
+            let cx = self.program.cx();
+            let (size, end) = (lane_size(Lane::of(cx, ty)), place.offset + size_of(cx, ty) as i64);
+            let cells = self.memory.change(place.object).cells.range_mut(place.offset..end);
+            for (at, (_, cell)) in cells.enumerate() {
+                cell.rough = datum.element(at / size).and_then(Rough::of);
+            }
+        }
+        Ok(())
     }
 
     /// Writes what `bytes` gives for the background of a place.
@@ -205,7 +215,8 @@ impl Machine<'_> {
         }
         let before = self.background(place, ty);
         let now = bytes(self, &before);
-        let cells = now.into_iter().zip(before).map(|(now, before)| Cell { now, before });
+        let cells =
+            now.into_iter().zip(before).map(|(now, before)| Cell { now, before, rough: None });
         self.memory.change(place.object).cells.extend((place.offset..).zip(cells));
         Ok(())
     }
@@ -221,14 +232,18 @@ impl Machine<'_> {
                 if let Some(bytes) = bytes.collect() {
                     return bytes;
                 }
-                self.guess(&format!(
-                    "the first content of @{}",
-                    program.path(variable).join("::@")
-                ));
+                self.guess(&format!("the first content of {}", program.reference(variable)));
             }
-            Background::Arbitrary => {}
+            Background::Arbitrary => {
+                let first = self.trace.guessed_effects.first();
+                if let Some(writer) = first.and_then(|&at| self.trace.effects.get(at)) {
+                    self.guess(&writer.name.clone());
+                }
+            }
         }
-        offsets.map(|at| self.memory.arbitrary_byte(self.seed, place.object, at)).collect()
+        // Tame floats are no good as indices, so half of those worlds keep their usual memory.
+        let is_tame = self.trace.fast_math.is_ignored && self.seed.with(5).below(2) == 0;
+        offsets.map(|at| self.memory.arbitrary_byte(self.seed, is_tame, place.object, at)).collect()
     }
 
     fn decode(&mut self, bytes: &[Byte], ty: Type) -> Datum {

@@ -7,6 +7,7 @@ use super::{Program, Seed};
 use crate::dialect::llvm::layout::Layout;
 use crate::dialect::scalar::meaning::Operation;
 use crate::dialect::scalar::{self, Constant, Lane, Scalar, constant_of_attr};
+use crate::dialect::significance::limits_effects;
 use crate::dialect::symbols::role_of;
 use crate::dialect::{Construct, Offset, Role, Selector};
 use crate::ir::symbols::{SymbolId, TableId};
@@ -38,7 +39,7 @@ pub(super) enum Action {
     Memory(MemoryAction),
     /// Its results are some function of its operands.
     Function(Arc<str>, Seed),
-    /// The world does it. It is a `guess` if the op has a meaning of its own.
+    /// The world does it. It `is_guess` unless the op calls a function that may do anything.
     Effect {
         name: Arc<str>,
         is_guess: bool,
@@ -101,7 +102,7 @@ impl Action {
             "memref.dim" => Action::Memory(MemoryAction::Dimension),
             "memref.subview" => Action::Memory(MemoryAction::Subview),
             "memref.copy" => Action::Memory(MemoryAction::Copy),
-            _ => by_role(program, table, body, op).unwrap_or_else(|| by_facts(cx, body, op)),
+            _ => by_role(program, table, body, op).unwrap_or_else(|| by_facts(program, body, op)),
         }
     }
 }
@@ -142,16 +143,20 @@ fn by_role(program: &Program, table: TableId, body: &Body, op: &Op) -> Option<Ac
         Role::Yield => return Some(Action::Yield),
         Role::Return => return Some(Action::Return),
         Role::Unreachable => return Some(Action::Unreachable),
-        Role::Assert => return Some(Action::Assert(describe(cx, body, op))),
+        Role::Assert => return Some(Action::Assert(describe(program, body, op))),
         Role::Call { callee, .. } => {
             let defined = program.symbols.resolve(cx, table, callee);
             return Some(match defined.filter(|&callee| program.body_of(callee).is_some()) {
                 Some(callee) => Action::Call(callee),
-                None => Action::Effect { name: cx.show_attr(callee).into(), is_guess: false },
+                None => Action::Effect {
+                    name: cx.show_attr(callee).into(),
+                    is_guess: limits_effects(cx, op)
+                        || defined.is_none_or(|it| limits_effects(cx, program.op_of(it))),
+                },
             });
         }
         Role::Volatile => {
-            return Some(Action::Effect { name: describe(cx, body, op), is_guess: true });
+            return Some(Action::Effect { name: describe(program, body, op), is_guess: true });
         }
         Role::GlobalAddress(name) => {
             MemoryAction::Global(program.symbols.resolve(cx, table, name)?)
@@ -176,11 +181,12 @@ fn by_role(program: &Program, table: TableId, body: &Body, op: &Op) -> Option<Ac
     }))
 }
 
-fn by_facts(cx: &Context, body: &Body, op: &Op) -> Action {
-    let (facts, name) = (cx.facts(op.name), describe(cx, body, op));
+fn by_facts(program: &Program, body: &Body, op: &Op) -> Action {
+    let cx = program.cx();
+    let (facts, name) = (cx.facts(op.name), describe(program, body, op));
     let takes_address = op.operands.iter().any(|&value| is_pointer(cx, body.type_of(value)));
     if !facts.traits.contains(Traits::KNOWN) {
-        Action::Effect { name, is_guess: false }
+        Action::Effect { name, is_guess: true }
     } else if op.has_regions() || facts.traits.contains(Traits::TERMINATOR) {
         Action::Unsupported
     } else if facts.effects.is_empty() && !takes_address {
@@ -196,15 +202,15 @@ fn by_facts(cx: &Context, body: &Body, op: &Op) -> Action {
 }
 
 /// All that tells an op from another but its operands, in a form that two modules share.
-fn describe(cx: &Context, body: &Body, op: &Op) -> Arc<str> {
-    let mut text = cx.name(op.name).to_owned();
+fn describe(program: &Program, body: &Body, op: &Op) -> Arc<str> {
+    let mut text = program.cx().name(op.name).to_owned();
     for dictionary in [op.properties, op.attributes] {
         if dictionary != Attr::EMPTY {
-            text += &cx.show_attr(dictionary);
+            text += &program.identities.attr(dictionary);
         }
     }
     for result in op.results() {
-        text = text + ":" + &cx.show_type(body.type_of(result));
+        text = text + ":" + &program.identities.ty(body.type_of(result));
     }
     text.into()
 }

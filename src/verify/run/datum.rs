@@ -63,7 +63,7 @@ impl Element {
         }
     }
 
-    fn is_refined_by(&self, other: &Self) -> bool {
+    pub(super) fn is_refined_by(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Poison, _) => true,
             (Self::AnyNan(_), Self::Float(bits, format))

@@ -56,6 +56,13 @@ impl<'p> Machine<'p> {
         Self { program, seed, index_bits, fuel, memory, slots: Vec::new(), trace }
     }
 
+    /// Makes it round fast-math ops as they are written, in a world of tame floats. Floats in its
+    /// trace then need only be close to those of another.
+    pub(crate) fn ignoring_fast_math(mut self, is_ignored: bool) -> Self {
+        self.trace.fast_math.is_ignored = is_ignored;
+        self
+    }
+
     /// Calls a function from outside the module, with one datum of the right type for each argument.
     ///
     /// # Errors
@@ -132,8 +139,8 @@ impl<'p> Machine<'p> {
             Action::Scalar(scalar, operation) => {
                 let count = element_count(cx, result_type());
                 self.burn(count.unwrap_or(0) as u64 / 4)?;
-                let result =
-                    numbers::compute(scalar, *operation, &operands, count, self.index_bits)?;
+                let setting = (self.index_bits, &mut self.trace.fast_math);
+                let result = numbers::compute(scalar, *operation, &operands, count, setting)?;
                 Some(result.ok_or_else(|| self.unsupported(op))?)
             }
             &Action::Extended { is_product, signed } => {
@@ -167,7 +174,10 @@ impl<'p> Machine<'p> {
             }
             Action::Effect { name, is_guess } => {
                 if *is_guess {
-                    self.guess(name);
+                    self.trace.guessed_effects.push(self.trace.effects.len());
+                    if op.results().len() > 0 || op.has_regions() || !op.successors.is_empty() {
+                        self.guess(name);
+                    }
                 }
                 self.effect(name, &operands)?;
                 return self.after_effect(frame, op);
@@ -222,7 +232,10 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn guess(&mut self, what: &str) {
-        self.trace.guessed.get_or_insert_with(|| Arc::from(what));
+        if self.trace.guessed.is_none() {
+            self.trace.guessed = Some(Arc::from(what));
+            self.trace.guessed_after = self.trace.effects.len();
+        }
     }
 
     pub(super) fn unsupported(&self, op: &Op) -> Ending {

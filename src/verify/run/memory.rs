@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 
+use super::fast_math::Rough;
 use super::trace::Changes;
 use super::{Datum, Pointer, Seed};
 use crate::ir::symbols::SymbolId;
@@ -32,6 +33,8 @@ pub(super) struct Cell {
     pub now: Byte,
     /// What it would be had the program not written it.
     pub before: Byte,
+    /// The float that it is part of, where only roughly that counts.
+    pub rough: Option<Rough>,
 }
 
 /// What an object holds where it has not been written.
@@ -144,7 +147,7 @@ impl Memory {
     }
 
     /// The byte that the world has left at an offset. Aligned words are often small, or poison.
-    pub fn arbitrary_byte(&self, world: Seed, number: u64, offset: i64) -> Byte {
+    pub fn arbitrary_byte(&self, world: Seed, is_tame: bool, number: u64, offset: i64) -> Byte {
         let object = self.object(number);
         let seed = match object.exposure {
             Some((name, _)) if object.origin != Origin::Constant => name.with(self.turns),
@@ -152,6 +155,8 @@ impl Memory {
         };
         let seed = seed.with(world.0).with((offset >> 2) as u64);
         let word = match seed.below(32) {
+            // As the high half of an `f64` and as two narrow floats, these words are tame too.
+            _ if is_tame => (super::fast_math::tame_float(world, seed) as f32).to_bits(),
             0 => return Byte::Poison,
             1..=10 => 0,
             11..=18 => seed.with(1).below(9) as u32,

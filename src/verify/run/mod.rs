@@ -6,7 +6,8 @@
 //! [`Trace::difference`] tells whether one run refines the other.
 //!
 //! Where an op may give several results, as under `reassoc`, or memory was never written, the
-//! interpreter gives poison. So it may miss a difference, but what it finds is one.
+//! interpreter gives poison. So it may miss a difference, but what it finds is one, unless it rests
+//! on a guess at some op.
 //!
 //! ```
 //! use satura::Module;
@@ -31,6 +32,7 @@ mod access;
 mod action;
 mod control;
 mod datum;
+mod fast_math;
 mod machine;
 mod memory;
 mod numbers;

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::fast_math::FastMath;
 use super::{Datum, Element, Ending};
 use crate::dialect::scalar::meaning::{self, Operation};
 use crate::dialect::scalar::{Bits, Concrete, Constant, Family, Flags, Format, Lane, Operand};
@@ -16,7 +17,7 @@ pub(super) fn compute(
     operation: Operation,
     operands: &[Datum],
     count: Option<usize>,
-    index_bits: u32,
+    (index_bits, fast_math): (u32, &mut FastMath),
 ) -> Result<Option<Datum>, Ending> {
     if let (true, [Datum::Scalar(condition), yes, no]) = (scalar.operator.is_select(), operands) {
         return Ok(Some(match condition {
@@ -37,7 +38,7 @@ pub(super) fn compute(
         };
         let elements: Option<SmallVec<[Element; 3]>> =
             scalar.operands.iter().map(element).collect();
-        match elements.and_then(|it| apply(scalar.family, operation, &it, index_bits)) {
+        match elements.and_then(|it| apply(scalar.family, operation, &it, index_bits, fast_math)) {
             Some(result) => results.push(result?),
             None => return Ok(None),
         }
@@ -50,6 +51,7 @@ fn apply(
     operation: Operation,
     operands: &[Element],
     index_bits: u32,
+    fast_math: &mut FastMath,
 ) -> Option<Result<Element, Ending>> {
     use Operator::{Bitcast, CopySign, FAbs, FNeg};
     if let (true, [Element::Int(bit), yes, no]) = (operation.operator.is_select(), operands) {
@@ -70,9 +72,10 @@ fn apply(
         _ => false,
     };
     if outcome.result.poison
-        || shows_nan
-        || outcome.alternative.is_some_and(|other| other != bits)
         || is_left_open(family, operation, &constants, &bits)
+            && (family == Family::Spirv || fast_math.hides(operation.to, &bits))
+        || shows_nan
+        || outcome.alternative.is_some_and(|other| other != bits) && !fast_math.is_ignored
     {
         return Some(Ok(Element::Poison));
     }

@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 
 use super::action::Action;
-use crate::dialect::Target;
-use crate::dialect::symbols::{self, Contents, Linking};
+use crate::dialect::symbols::{self, Contents, Definitive, Linkage, Linking};
+use crate::dialect::{Target, significance};
 use crate::ir::symbols::{SymbolId, SymbolTables, TableId, Visibility};
 use crate::ir::{AttrKind, Body, BodyId, Context, Entity, Module, Op, OpId, Regions, Table};
-use crate::ir::{Traits, Type};
+use crate::ir::{Identities, Traits, Type};
 
 /// Stands in where a module has no data layout, so that addresses can be computed.
 const COMMON_LAYOUT: &str = "{dlti.dl_spec = #dlti.dl_spec<!llvm.ptr = 64, i1 = 8, i16 = 16, \
@@ -17,6 +17,7 @@ const COMMON_LAYOUT: &str = "{dlti.dl_spec = #dlti.dl_spec<!llvm.ptr = 64, i1 = 
 pub struct Program<'m> {
     pub(crate) module: &'m Module,
     pub(crate) symbols: SymbolTables,
+    pub(crate) identities: Identities<'m>,
     pub(crate) targets: Table<TableId, Target>,
     pub(super) common_layout: Target,
     /// What the members of aggregates usually are.
@@ -56,6 +57,7 @@ impl<'m> Program<'m> {
         let layout = cx.parse_attr(COMMON_LAYOUT).map(|spec| Target::of(cx, spec));
         Self {
             module,
+            identities: Identities::new(module),
             targets,
             common_layout: layout.unwrap_or_default(),
             common_numbers: ["i8", "i16", "i32", "i64", "f32", "f64"]
@@ -90,6 +92,11 @@ impl<'m> Program<'m> {
         path
     }
 
+    /// A symbol as the top of the file would name it, such as `@outer::@inner`.
+    pub fn reference(&self, symbol: SymbolId) -> String {
+        format!("@{}", self.path(symbol).join("::@"))
+    }
+
     /// Whether code outside the module can name a symbol.
     pub fn is_visible(&self, symbol: SymbolId) -> bool {
         self.is_visible[symbol]
@@ -97,10 +104,25 @@ impl<'m> Program<'m> {
 
     /// Whether a symbol may be erased if the module does not use it.
     pub(crate) fn is_discardable(&self, id: SymbolId) -> bool {
+        self.linkage(id).is_discardable
+    }
+
+    /// Whether the linker may put any other definition in the place of a symbol's.
+    pub(crate) fn is_interposable(&self, id: SymbolId) -> bool {
+        self.linkage(id).definitive == Definitive::Interposable
+    }
+
+    fn linkage(&self, id: SymbolId) -> Linkage {
         let symbol = self.symbols.symbol(id);
-        self.linkings[symbol.scope.table]
-            .linkage(self.cx(), self.op_of(id), symbol.visibility)
-            .is_discardable
+        self.linkings[symbol.scope.table].linkage(self.cx(), self.op_of(id), symbol.visibility)
+    }
+
+    /// Whether the floats of a function round or flush otherwise than by default.
+    pub(crate) fn has_float_mode(&self, function: SymbolId) -> bool {
+        let (cx, table) = (self.cx(), self.symbols.symbol(function).scope.table);
+        let members = table_members(self.module, &self.symbols, table);
+        let modes = members.filter(|op| cx.name(op.name) == "spirv.ExecutionMode");
+        modes.chain([self.op_of(function)]).any(|op| significance::sets_float_mode(cx, op))
     }
 
     /// The types of the arguments of a function with a body.
@@ -123,7 +145,7 @@ impl<'m> Program<'m> {
         &self.targets[self.symbols.symbol(symbol).scope.table]
     }
 
-    pub(super) fn body_of(&self, function: SymbolId) -> Option<(BodyId, &'m Body)> {
+    pub(crate) fn body_of(&self, function: SymbolId) -> Option<(BodyId, &'m Body)> {
         let op = self.op_of(function);
         let Regions::Isolated(id) = op.regions else { return None };
         let body = &self.module.bodies[id];

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::Datum;
+use super::fast_math::{self, FastMath};
 use super::memory::{Byte, Cell};
 
 /// Why a run does not go on.
@@ -53,6 +54,11 @@ pub struct Trace {
     pub ending: Option<Ending>,
     /// An op that has a meaning of its own, for which the interpreter has made one up.
     pub guessed: Option<Arc<str>>,
+    /// How many effects came before that guess.
+    pub(super) guessed_after: usize,
+    /// The positions of the effects that stand for such ops. They may really be no effects at all.
+    pub(super) guessed_effects: Vec<usize>,
+    pub(super) fast_math: FastMath,
 }
 
 impl Trace {
@@ -60,18 +66,38 @@ impl Trace {
     ///
     /// Any effect may be the last, so those before undefined behaviour count too.
     pub fn difference(&self, other: &Trace) -> Option<String> {
+        Some(self.locate_difference(other)?.1)
+    }
+
+    /// [`Self::difference`], after how many effects that agree.
+    pub(crate) fn locate_difference(&self, other: &Trace) -> Option<(usize, String)> {
         for (at, own) in self.effects.iter().enumerate() {
-            match (other.effects.get(at), &other.ending) {
-                (Some(theirs), _) => {
-                    if let Some(difference) = own.difference(theirs) {
-                        return Some(difference);
-                    }
-                }
+            let difference = match (other.effects.get(at), &other.ending) {
+                (Some(theirs), _) => own.difference(theirs, self.fast_math.is_ignored),
                 (None, Some(Ending::OutOfFuel | Ending::Unsupported(_))) => return None,
-                (None, Some(ending)) => return Some(format!("the second {ending} before {own}")),
-                (None, None) => return Some(format!("the second lacks {own}")),
+                (None, Some(ending)) => Some(format!("the second {ending} before {own}")),
+                (None, None) => Some(format!("the second lacks {own}")),
+            };
+            if let Some(difference) = difference {
+                return Some((at, difference));
             }
         }
+        Some((self.effects.len(), self.ending_difference(other)?))
+    }
+
+    /// The guess, if any, on which the run rests as far as the effect at position `at`.
+    pub(crate) fn guess_up_to(&self, at: usize) -> Option<&str> {
+        let effect = self.effects.get(at).filter(|_| self.guessed_effects.contains(&at));
+        let guessed = self.guessed.as_deref().filter(|_| self.guessed_after <= at);
+        guessed.or(effect.map(|effect| &*effect.name))
+    }
+
+    /// Whether poison has stood for the result of a fast-math op, which so was not compared.
+    pub(crate) fn hides_results(&self) -> bool {
+        self.fast_math.has_hidden
+    }
+
+    fn ending_difference(&self, other: &Trace) -> Option<String> {
         let Some(own @ (Ending::Aborted | Ending::Diverges)) = &self.ending else { return None };
         match (other.effects.get(self.effects.len()), &other.ending) {
             (Some(effect), _) => Some(format!("the first {own}, but the second has {effect}")),
@@ -84,11 +110,13 @@ impl Trace {
 }
 
 impl Effect {
-    fn difference(&self, other: &Effect) -> Option<String> {
+    fn difference(&self, other: &Effect, is_rough: bool) -> Option<String> {
         let mut pairs = self.operands.iter().zip(&other.operands);
         if self.name != other.name
             || self.operands.len() != other.operands.len()
-            || !pairs.all(|(own, theirs)| own.is_refined_by(theirs))
+            || !pairs.all(|(own, theirs)| {
+                own.is_refined_by(theirs) || is_rough && fast_math::are_close(own, theirs)
+            })
         {
             return Some(format!("the first has {self}, but the second has {other}"));
         }
@@ -102,9 +130,19 @@ impl Changes {
         if self.freed != other.freed {
             return Some("other objects are freed".into());
         }
-        let own = self.cells.iter().map(|(place, cell)| {
-            (place, &cell.now, other.cells.get(place).map_or(&cell.before, |theirs| &theirs.now))
-        });
+        let is_close = |place, cell: &Cell| {
+            let theirs = other.cells.get(place).and_then(|theirs| theirs.rough);
+            cell.rough.zip(theirs).is_some_and(|(own, theirs)| own.is_close_to(theirs))
+        };
+        let own = self.cells.iter().filter(|(place, cell)| !is_close(*place, cell)).map(
+            |(place, cell)| {
+                (
+                    place,
+                    &cell.now,
+                    other.cells.get(place).map_or(&cell.before, |theirs| &theirs.now),
+                )
+            },
+        );
         // An object may live longer in the second, as the slots of an inlined function do.
         let counts =
             |name| other.own.binary_search(name).is_err() || self.alive.binary_search(name).is_ok();

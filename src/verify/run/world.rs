@@ -8,10 +8,11 @@ use std::sync::Arc;
 use super::access::{dimensions, is_memref};
 use super::action::is_pointer;
 use super::datum::{element_count, is_numeric};
+use super::fast_math::tame_float;
 use super::memory::{Background, Object, Origin};
 use super::trace::Changes;
 use super::{Datum, Effect, Element, Ending, Machine, Pointer, Seed};
-use crate::dialect::scalar::Lane;
+use crate::dialect::scalar::{Format, Lane, float_from_f64};
 use crate::dialect::symbols;
 use crate::ir::symbols::SymbolId;
 use crate::ir::{Type, TypeKind};
@@ -68,6 +69,11 @@ impl Machine<'_> {
         }
         let lane = Lane::of(cx, ty);
         let width = self.width(lane);
+        let tame = Format::of_lane(lane).filter(|_| self.trace.fast_math.is_ignored);
+        if let Some(format) = tame {
+            let number = |at| float_from_f64(format, tame_float(self.seed, seed.with(at as u64)));
+            return Datum::build(element_count(cx, ty), |at| Element::new(number(at), lane));
+        }
         Datum::build(element_count(cx, ty), |at| match seed.with(at as u64) {
             seed if fresh && seed.with(7).below(POISON_ODDS) == 0 => Element::Poison,
             seed => Element::new(seed.number(lane, width), lane),
@@ -91,8 +97,8 @@ impl Machine<'_> {
         }
         // Objects of different types never alias, unless pointers have no types.
         let kind = match cx.ty(ty) {
-            TypeKind::MemRef { element, .. } => cx.show_type(*element),
-            _ => cx.show_type(ty),
+            TypeKind::MemRef { element, .. } => program.identities.ty(*element),
+            _ => program.identities.ty(ty),
         };
         let name = Seed(2).with_text(&kind).with(pick.below(OUTSIDE_OBJECTS) as u64);
         let dimensions = dimensions(cx, ty, &mut || 2 + seed.with(2).below(7) as i64);

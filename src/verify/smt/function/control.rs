@@ -6,8 +6,10 @@ use super::Function;
 use super::memory::Memory;
 use super::world::{Data, Encoded, World};
 use crate::dialect::scalar::{Algebra, Primitive, meaning};
+use crate::dialect::significance::{self, Significance};
 use crate::dialect::{self, Construct, Role, Selector, Signature};
-use crate::ir::{Attr, BlockId, Body, BodyId, Dominators, Op, RegionId, Value};
+use crate::ir::{BlockId, Body, Dominators, Op, RegionId, Value};
+use crate::verify::run::Program;
 use crate::verify::smt::circuit::Wire;
 
 /// How deeply regions and calls may nest.
@@ -52,7 +54,6 @@ pub(super) struct Trace {
 /// One call of a function.
 struct Frame<'a> {
     function: Function<'a>,
-    id: BodyId,
     body: &'a Body,
     values: AHashMap<Value, Data>,
     exit: Option<Arrival>,
@@ -61,6 +62,11 @@ struct Frame<'a> {
 /// A function in the course of being run.
 pub(super) struct Run<'a> {
     pub world: &'a World,
+    pub program: &'a Program<'a>,
+    /// Float arithmetic is not what the circuit computes.
+    pub has_float_mode: bool,
+    /// If this is the source, the events of the target.
+    target_events: Option<&'a [Event]>,
     pub guard: Wire,
     pub memory: Memory,
     pub event_count: Wire,
@@ -74,9 +80,17 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// Runs a function.
-    pub fn trace(world: &'a World, function: Function, arguments: &[Data]) -> Encoded<Trace> {
+    pub fn trace(
+        world: &'a World,
+        function: Function<'a>,
+        arguments: &[Data],
+        target_events: Option<&'a [Event]>,
+    ) -> Encoded<Trace> {
         let mut run = Run {
             world,
+            program: function.program,
+            has_float_mode: function.program.has_float_mode(function.symbol),
+            target_events,
             guard: Wire::TRUE,
             memory: Memory::default(),
             event_count: world.circuit.number(COUNT_BITS, 0),
@@ -118,8 +132,8 @@ impl<'a> Run<'a> {
     }
 
     fn call(&mut self, function: Function, arguments: &[Data]) -> Encoded<Option<Arrival>> {
-        let (id, body) = function.body().ok_or("it has no body")?;
-        let mut frame = Frame { function, id, body, values: AHashMap::new(), exit: None };
+        let (_, body) = function.program.body_of(function.symbol).ok_or("it has no body")?;
+        let mut frame = Frame { function, body, values: AHashMap::new(), exit: None };
         self.region(&mut frame, body.roots[0], arguments.to_vec())?;
         Ok(frame.exit)
     }
@@ -206,7 +220,7 @@ impl<'a> Run<'a> {
         if self.ops > MOST_OPS {
             return Err("it is too large for the solver".into());
         }
-        let (body, cx) = (frame.body, &*frame.function.module.context);
+        let (body, cx) = (frame.body, self.program.cx());
         let operands: Option<Vec<Data>> =
             op.operands.iter().map(|value| frame.values.get(value).cloned()).collect();
         let operands = operands.ok_or("a value is used before it is defined")?;
@@ -214,14 +228,16 @@ impl<'a> Run<'a> {
         let result_types: Vec<_> = op.results().map(|value| body.type_of(value)).collect();
         let signature = Signature {
             cx,
-            target: frame.function.target,
+            target: self.program.target_of(frame.function.symbol),
             name: op.name,
             properties: op.properties,
             attributes: op.attributes,
             operands: &operand_types,
             results: &result_types,
         };
-        let role = dialect::role(&signature);
+        let role = self.modelled_role(op, &signature)?;
+        let callee = frame.function.callee(op, &role);
+        let callee = callee.filter(|&(_, added)| self.may_ignore(added, &signature));
         let mut edges = Vec::new();
         let mut next = None;
         match &role {
@@ -269,13 +285,26 @@ impl<'a> Run<'a> {
             _ if op.has_regions() || !op.successors.is_empty() => {
                 return Err(format!("`{}` is not modelled", cx.name(op.name)).into());
             }
-            &Role::Call { callee, .. } if self.callee(frame, callee).is_some() => {
-                next =
-                    self.call(self.callee(frame, callee).ok_or("a callee is missing")?, &operands)?;
-            }
             _ => {
-                let values = self.plain_op(&signature, &role, &operands)?;
-                next = Some(Arrival { guard: self.guard, values });
+                next = match callee {
+                    Some((callee, _)) => self.call(callee, &operands)?,
+                    None => {
+                        let values = self.plain_op(&signature, &role, &operands)?;
+                        Some(Arrival { guard: self.guard, values })
+                    }
+                };
+                // Whether an outside function may do all that an event does, its attributes say.
+                if let (Role::Call { callee: name, .. }, None) = (&role, callee) {
+                    let table = self.program.symbols.symbol(frame.function.symbol).scope.table;
+                    let is_plain =
+                        self.program.symbols.resolve(cx, table, *name).is_some_and(|it| {
+                            self.program.body_of(it).is_none()
+                                && !significance::limits_effects(cx, self.program.op_of(it))
+                        });
+                    if !is_plain || significance::of_op(cx, op) != Significance::None {
+                        self.world.approximate();
+                    }
+                }
             }
         }
         self.guard = next.as_ref().map_or(Wire::FALSE, |next| next.guard);
@@ -283,20 +312,39 @@ impl<'a> Run<'a> {
         Ok(edges)
     }
 
-    /// The function that a call certainly runs, if its body says all that it does.
-    fn callee<'f>(&self, frame: &Frame<'f>, reference: Attr) -> Option<Function<'f>> {
-        let Function { module, symbols, .. } = frame.function;
-        let cx = &module.context;
-        let symbol = symbols.resolve(cx, symbols.scope_of(frame.id)?.table, reference)?;
-        let callee = Function { op: symbols.symbol(symbol).op, ..frame.function };
-        let linkage = callee.definition().attr(cx, "linkage").map(|linkage| cx.show_attr(linkage));
-        let interposable = linkage
-            .is_some_and(|linkage| linkage.ends_with("weak>") || linkage.ends_with("linkonce>"));
-        let promises = callee.promises();
-        if !promises.is_empty() {
-            self.world.approximate();
+    /// The role of an op, as far as it says all that the op does.
+    fn modelled_role(&self, op: &Op, signature: &Signature) -> Encoded<Role> {
+        let cx = signature.cx;
+        Ok(match dialect::role(signature) {
+            role @ (Role::None | Role::Convergent | Role::Volatile | Role::Label) => role,
+            role @ (Role::Call { .. } | Role::GlobalAddress(_)) => role,
+            role if self.may_ignore(significance::of_op(cx, op), signature) => role,
+            Role::Address(_) => Role::None,
+            Role::Branch(_)
+            | Role::Construct(_)
+            | Role::Yield
+            | Role::Return
+            | Role::Unreachable => {
+                return Err(
+                    format!("an attribute of `{}` is not modelled", cx.name(op.name)).into()
+                );
+            }
+            _ => Role::Volatile,
+        })
+    }
+
+    /// Whether an op may be run as if it lacked attributes of this significance. The source keeps a
+    /// promise that the target has too, so that their events match.
+    fn may_ignore(&self, significance: Significance, op: &Signature) -> bool {
+        match (significance, self.target_events) {
+            (Significance::None, _) => true,
+            (Significance::Promise, Some(events)) => {
+                self.world.approximate();
+                let key = self.key(op);
+                events.iter().all(|event| event.key != key)
+            }
+            _ => false,
         }
-        (callee.body().is_some() && !interposable && !promises.contains("byval")).then_some(callee)
     }
 
     /// The guard of each of `count` edges.

@@ -31,6 +31,8 @@ enum Change {
 struct Local {
     /// Bytes, if a pointer reaches it.
     size: Option<Wire>,
+    /// What decides its alignment, as text.
+    alignment: String,
     freed: Wire,
 }
 
@@ -115,7 +117,9 @@ impl Run<'_> {
             };
             Some(counts.iter().fold(bytes, times))
         };
-        self.memory.locals.push(Local { size, freed: Wire::FALSE });
+        let decisive = ["alignment", "elem_type", "in_type"].into_iter().find_map(|it| op.attr(it));
+        let alignment = decisive.map(|it| self.program.identities.attr(it)).unwrap_or_default();
+        self.memory.locals.push(Local { size, alignment, freed: Wire::FALSE });
         self.clear(words[0].bits, size.is_some());
         Ok(Data { words, is_number: false })
     }
@@ -188,6 +192,7 @@ impl Run<'_> {
                 let (address, poison) = self.displace(&access.offset, operands)?.address()?;
                 self.trap_if(poison);
                 (0..bytes).for_each(|at| self.check_byte(self.byte(address, at)));
+                self.check_alignment(op, ty, address);
                 (address, Some(bytes))
             }
             _ => return Err("it accesses memory whose layout is not modelled".into()),
@@ -251,6 +256,32 @@ impl Run<'_> {
             );
         }
         self.trap_if(circuit.not(valid));
+    }
+
+    /// Notes where an access to a value of type `ty` is less aligned than it says, or than its type is.
+    fn check_alignment(&mut self, op: &Signature, ty: Type, at: Address) {
+        let (world, circuit) = (self.world, &self.world.circuit);
+        let stated = op.attr("alignment").and_then(|it| op.cx.int(it)).filter(|&bytes| bytes > 0);
+        let wanted = stated.map_or_else(|| self.program.identities.ty(ty), |it| it.to_string());
+        let is_off = |within: &str| match stated {
+            Some(1) => Wire::FALSE,
+            _ => world.unknown_truth(format!("misaligned for {wanted} in {within}"), &[at.offset]),
+        };
+        let mut misaligned = match stated {
+            Some(bytes) => {
+                let low =
+                    circuit.binary(Primitive::And, &at.offset, &circuit.number(64, bytes - 1));
+                circuit.not(circuit.equal(low, circuit.number(64, 0)))
+            }
+            None => is_off("any memory"),
+        };
+        for (number, local) in self.memory.locals.iter().enumerate() {
+            let is_it = circuit.equal(at.object, world.object(number + 1).bits);
+            if is_it != Wire::FALSE {
+                misaligned = circuit.choose_truth(is_it, is_off(&local.alignment), misaligned);
+            }
+        }
+        self.trap_if(misaligned);
     }
 
     /// A word with its bytes in the order of memory, or back. A proof holds for both orders.
@@ -321,7 +352,13 @@ impl Run<'_> {
                 poison: word.poison,
                 ..Computed::defined(circuit.resize(&shifted, 8, false), BYTE)
             };
-            self.memory.changes.push((self.guard, Change::Write(self.byte(address, at), byte)));
+            let place = self.byte(address, at);
+            // What may be read may still be a constant, or be promised not to be written.
+            let key = [self.event_count, place.offset];
+            let is_read_only = self.world.unknown_truth("read-only".into(), &key);
+            let is_outside = circuit.equal(place.object, self.world.object(0).bits);
+            self.trap_if(circuit.and(is_outside, is_read_only));
+            self.memory.changes.push((self.guard, Change::Write(place, byte)));
         }
         Ok(())
     }

@@ -4,6 +4,9 @@
 //! defines are followed. Any other op with effects is an *event*, which sees its operands and all
 //! memory but the function's own, may change that memory, and may not return. The `n`th event does
 //! the same on both sides, so the sides must have the same events in the same order.
+//!
+//! An op with an attribute that is not modelled is an event too, and so is the call of a function
+//! with one. Only the source may be run without a promise, since that asks more of the target.
 
 mod control;
 mod memory;
@@ -15,45 +18,47 @@ use self::world::{Data, Encoded, World};
 use super::circuit::{Kind, Wire};
 use super::decide::{Budget, Decider};
 use super::solver::{Answer, Solver};
-use crate::dialect::Target;
+use crate::dialect::Role;
 use crate::dialect::scalar::{Algebra, Bits, Constant, FloatPrimitive, Format, Lane, meaning};
-use crate::ir::symbols::{OpRef, SymbolTables};
-use crate::ir::{Body, BodyId, Error, Module, Op, Regions, Type};
+use crate::dialect::significance::{self, Significance};
+use crate::dialect::symbols::role_of;
+use crate::ir::symbols::{OpRef, SymbolId};
+use crate::ir::{Error, Op};
+use crate::verify::run::Program;
 
 /// A function of a module.
 #[derive(Clone, Copy)]
 pub struct Function<'a> {
-    pub module: &'a Module,
-    pub symbols: &'a SymbolTables,
-    /// The machine that the module is for.
-    pub target: &'a Target,
-    /// The op that defines it.
-    pub op: OpRef,
+    pub program: &'a Program<'a>,
+    pub symbol: SymbolId,
 }
 
 impl<'a> Function<'a> {
     fn definition(&self) -> &'a Op {
-        &self.module.bodies[self.op.body][self.op.op]
+        self.program.op_of(self.symbol)
     }
 
-    /// Its body, unless it is only declared.
-    fn body(&self) -> Option<(BodyId, &'a Body)> {
-        let Regions::Isolated(id) = self.definition().regions else { return None };
-        let body = &self.module.bodies[id];
-        matches!(body.roots[..], [root] if !body[root].blocks.is_empty()).then_some((id, body))
+    /// The function that `call`, an op of this one, certainly runs; and what the attributes of both
+    /// add to its body.
+    fn callee(&self, call: &Op, role: &Role) -> Option<(Function<'a>, Significance)> {
+        let (program, cx) = (self.program, self.program.cx());
+        let &Role::Call { callee, .. } = role else { return None };
+        let table = program.symbols.symbol(self.symbol).scope.table;
+        let symbol = program.symbols.resolve(cx, table, callee)?;
+        // In another table, names and the data layout mean something else.
+        let is_certain = program.body_of(symbol).is_some()
+            && program.symbols.symbol(symbol).scope.table == table
+            && !program.is_interposable(symbol);
+        let added = significance::of_callee(cx, self.definition(), call, program.op_of(symbol));
+        is_certain.then(|| (Function { program, symbol }, added.max(significance::of_op(cx, call))))
     }
 
-    fn parameters(&self) -> Encoded<Vec<Type>> {
-        let (_, body) = self.body().ok_or("it has no body")?;
-        let entry = body[body.roots[0]].blocks[0];
-        Ok(body[entry].arguments.iter().map(|&argument| body.type_of(argument)).collect())
-    }
-
-    /// What it promises of its arguments and results, as text.
-    fn promises(&self) -> String {
-        let cx = &self.module.context;
-        let attrs = ["arg_attrs", "res_attrs"].map(|name| self.definition().attr(cx, name));
-        attrs.into_iter().flatten().map(|attr| cx.show_attr(attr)).collect()
+    /// Whether, in the function that should refine another, the solver runs the body of what the op
+    /// `call` of this one calls. If not, it takes the callee to be the same in both modules.
+    pub(crate) fn follows(&self, call: OpRef) -> bool {
+        let (program, body) = (self.program, &self.program.module.bodies[call.body]);
+        let role = role_of(program.cx(), program.target_of(self.symbol), body, &body[call.op]);
+        matches!(self.callee(&body[call.op], &role), Some((_, Significance::None)))
     }
 }
 
@@ -82,7 +87,8 @@ pub struct Difference {
 }
 
 impl Solver<'_> {
-    /// Whether `target` refines `source`, given the same globals and the same outside functions.
+    /// Whether `target` refines `source`, given that they have the same attributes, and that each
+    /// symbol which they name, but for the functions whose calls are followed, is the same for both.
     pub fn refines_function(
         &mut self,
         source: Function,
@@ -90,7 +96,12 @@ impl Solver<'_> {
         budget: Budget,
     ) -> Result<Equivalence, Error> {
         self.reset()?;
-        for index_bits in source.target.index_bits.map_or(vec![64, 32], |bits| vec![bits]) {
+        for index_bits in source
+            .program
+            .target_of(source.symbol)
+            .index_bits
+            .map_or(vec![64, 32], |bits| vec![bits])
+        {
             let world = World::new(index_bits);
             let (arguments, failures) = match compare(&world, source, target) {
                 Ok(encoded) => encoded,
@@ -149,22 +160,23 @@ type Failures = Vec<(String, Wire)>;
 
 /// The arguments, and the failures on them.
 fn compare(world: &World, source: Function, target: Function) -> Encoded<(Vec<Data>, Failures)> {
-    let signature = |function: Function| -> Encoded<(Vec<String>, String)> {
-        let types =
-            function.parameters()?.into_iter().map(|ty| function.module.context.show_type(ty));
-        Ok((types.collect(), function.promises()))
+    let signature = |Function { program, symbol }: Function| -> Vec<String> {
+        program.parameters(symbol).into_iter().map(|ty| program.identities.ty(ty)).collect()
     };
-    if signature(source)? != signature(target)? {
+    if signature(source) != signature(target) {
         return Err("the parameters differ".into());
     }
-    if !source.promises().is_empty() {
+    let cx = source.program.cx();
+    let mut attributes = significance::stated(cx, source.definition());
+    if attributes.any(|(key, _)| key.ends_with("_attrs"))
+        || significance::limits_effects(cx, source.definition())
+    {
         world.approximate();
     }
-    let parameters = source.parameters()?.into_iter();
-    let arguments: Vec<_> =
-        parameters.map(|ty| world.argument(&source.module.context, ty)).collect();
-    let (before, after) =
-        (Run::trace(world, source, &arguments)?, Run::trace(world, target, &arguments)?);
+    let parameters = source.program.parameters(source.symbol).into_iter();
+    let arguments: Vec<_> = parameters.map(|ty| world.argument(cx, ty)).collect();
+    let after = Run::trace(world, target, &arguments, None)?;
+    let before = Run::trace(world, source, &arguments, Some(&after.events))?;
     let defined = world.circuit.not(before.undefined);
     let failures = failures(world, &before, &after)?.into_iter();
     Ok((

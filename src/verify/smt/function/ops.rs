@@ -5,22 +5,23 @@ use super::world::{Data, Encoded, World};
 use crate::dialect::scalar::meaning::{self, Operation};
 use crate::dialect::scalar::{self, Algebra, Constant, Flags, Lane, Operand, Operator, Scalar};
 use crate::dialect::{Role, Signature};
-use crate::ir::{Traits, TypeKind};
+use crate::ir::{Attr, Traits, TypeKind};
 use crate::verify::smt::circuit::Wire;
 use crate::verify::smt::value::{self, Computed};
 
 /// The fast-math flags that permit other results. An op with one is an unknown function.
 const PERMISSIVE: Flags = Flags::FAST.difference(Flags::NNAN).difference(Flags::NINF);
 
-/// A text that is the same for ops that compute the same, in whichever context.
-fn key(op: &Signature) -> String {
-    let cx = op.cx;
-    let types: Vec<_> = op.operands.iter().chain(op.results).map(|&ty| cx.show_type(ty)).collect();
-    let attrs = [op.properties, op.attributes].map(|dict| cx.show_attr(dict));
-    format!("{:?}", (cx.name(op.name), attrs, op.operands.len(), types))
-}
-
 impl Run<'_> {
+    /// A text that is the same for ops that compute the same, in whichever module.
+    pub fn key(&self, op: &Signature) -> String {
+        let identities = &self.program.identities;
+        let types: Vec<_> =
+            op.operands.iter().chain(op.results).map(|&ty| identities.ty(ty)).collect();
+        let attrs = [op.properties, op.attributes].map(|dict| identities.attr(dict));
+        format!("{:?}", (op.cx.name(op.name), attrs, op.operands.len(), types))
+    }
+
     /// The results of an op without regions or successors.
     pub fn plain_op(
         &mut self,
@@ -61,11 +62,14 @@ impl Run<'_> {
                 self.trap_if(condition.poison);
                 let (before, holds) = (self.guard, meaning::is_true(circuit, &condition.bits));
                 self.guard = circuit.and(before, circuit.not(holds));
-                self.event(key(op), "a failed assertion".into(), &[])?;
+                self.event(self.key(op), "a failed assertion".into(), &[])?;
                 self.guard = circuit.and(before, holds);
             }
             _ => {
-                return match self.constant(op).or_else(|| self.scalar(op, operands)) {
+                let is_bare = op.attributes == Attr::EMPTY;
+                let known =
+                    is_bare.then(|| self.constant(op).or_else(|| self.scalar(op, operands)));
+                return match known.flatten() {
                     Some(result) => Ok(vec![result]),
                     None => self.opaque(op, role, operands),
                 };
@@ -118,6 +122,11 @@ impl Run<'_> {
         let decoded = scalar::decode_op(op.cx, op.name, op.properties, types, op.results);
         let Scalar { operator, family, flags, operands } =
             decoded.filter(|scalar| !scalar.flags.intersects(PERMISSIVE))?;
+        let is_float = |&ty: &_| matches!(Lane::of(op.cx, ty), Lane::Float(_));
+        let moves_bits = operator.is_select() || operator == Operator::Bitcast;
+        if self.has_float_mode && !moves_bits && op.operands.iter().chain([&ty]).any(is_float) {
+            return None;
+        }
         let Some(count) = World::lane_count(op.cx, ty) else {
             let [condition, a, b] = inputs else { return None };
             let condition = condition.scalar().ok().filter(|_| operator.is_select())?;
@@ -170,7 +179,7 @@ impl Run<'_> {
         let is_pure = facts.effects.is_empty()
             && !facts.traits.contains(Traits::CONVERGENT)
             && !matches!(role, Role::Convergent | Role::Volatile | Role::Call { .. });
-        let mut key = key(op);
+        let mut key = self.key(op);
         let inputs = if is_pure {
             self.check_stays_local(operands)?;
             if facts.traits.contains(Traits::DISTINCT) && !operands.is_empty() {
