@@ -27,6 +27,8 @@ pub(super) struct Runs<'a> {
 /// What one run shows.
 pub(super) enum Outcome {
     Agrees,
+    /// They agree up to rounding, with fast-math ops run as they are written.
+    AgreesRoughly,
     /// They agree as far as they got, for this reason.
     CutShort(String),
     Undefined,
@@ -40,7 +42,7 @@ impl Runs<'_> {
     pub fn test(&self, function: Pair, seed: Seed, count: usize) -> Verdict {
         let width_of = |pair: Pair| self.programs[0].target_of(pair[0]).index_bits;
         let (mut agreed, mut cut_short) = (0, Vec::new());
-        let (mut suspect, mut is_hidden) = (None, false);
+        let (mut suspect, mut is_hidden, mut is_compared) = (None, false, false);
         for run in 0..count {
             let seed = seed.with(run as u64);
             let index_bits = width_of(function).unwrap_or(if run % 4 == 3 { 32 } else { 64 });
@@ -49,6 +51,7 @@ impl Runs<'_> {
                 prelude.filter(|&&pair| width_of(pair).is_none_or(|bits| bits == index_bits));
             match self.run(prelude.copied(), function, None, seed, index_bits) {
                 Outcome::Agrees => agreed += 1,
+                Outcome::AgreesRoughly => (agreed, is_compared) = (agreed + 1, true),
                 Outcome::CutShort(reason) => cut_short.push(reason),
                 Outcome::Undefined => {}
                 Outcome::Hidden => is_hidden = true,
@@ -68,9 +71,11 @@ impl Runs<'_> {
             return verdict;
         }
         match (agreed, cut_short.into_iter().next()) {
+            (1.., _) | (_, None) if is_hidden && !is_compared => {
+                Verdict::Unknown("no run compared the fast-math results".into())
+            }
             (1.., _) => Verdict::Tested { runs: agreed },
             (_, Some(reason)) => Verdict::Unknown(reason),
-            _ if is_hidden => Verdict::Unknown("no run compared the fast-math results".into()),
             _ => Verdict::Unknown("the first has undefined behaviour in every run".into()),
         }
     }
@@ -90,7 +95,12 @@ impl Runs<'_> {
         let run =
             |as_written| self.run_once(prelude, function, numbers, (seed, index_bits), as_written);
         match run(false) {
-            Outcome::Hidden => run(true),
+            Outcome::Hidden => match run(true) {
+                outcome @ (Outcome::AgreesRoughly | Outcome::Differs(_) | Outcome::CutShort(_)) => {
+                    outcome
+                }
+                _ => Outcome::Hidden,
+            },
             outcome => outcome,
         }
     }
@@ -130,6 +140,7 @@ impl Runs<'_> {
             let outcome = if is_reached { agreement(&first, &second) } else { Outcome::Undefined };
             return match outcome {
                 Outcome::Agrees | Outcome::Undefined if first.hides_results() => Outcome::Hidden,
+                Outcome::Agrees if as_written => Outcome::AgreesRoughly,
                 outcome => outcome,
             };
         };
