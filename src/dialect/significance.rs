@@ -34,8 +34,10 @@ const DEFAULTS: [&str; 8] = [
 
 /// The attributes of `op` that say more than their absence would.
 pub(crate) fn stated<'c>(cx: &'c Context, op: &Op) -> impl Iterator<Item = (&'c str, Attr)> {
-    let properties = cx.entries(op.properties).iter();
-    let properties = properties.filter(|(key, value)| !is_default(cx, key, *value));
+    let facts = cx.facts(op.name);
+    let is_implied =
+        move |key: &str, value| is_default(cx, key, value) && facts.attribute(key).is_some();
+    let properties = cx.entries(op.properties).iter().filter(move |it| !is_implied(&it.0, it.1));
     properties.chain(cx.entries(op.attributes)).map(|(key, value)| (&**key, *value))
 }
 
@@ -85,7 +87,9 @@ pub(crate) fn of_op(cx: &Context, op: &Op) -> Significance {
 /// What the attributes of `callee` add to its body, where `caller` calls it.
 pub(crate) fn of_callee(cx: &Context, caller: &Op, call: &Op, callee: &Op) -> Significance {
     let convention = |op| stated(cx, op).find(|entry| entry.0 == "CConv");
-    if convention(call) != convention(callee) {
+    if convention(call) != convention(callee)
+        || sets_float_mode(cx, caller) != sets_float_mode(cx, callee)
+    {
         return Significance::Unknown;
     }
     let one = |(key, value): (&str, Attr)| match key {

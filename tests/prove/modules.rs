@@ -106,6 +106,7 @@ fn a_function_counts_wherever_it_is_named() {
 #[ignore = "needs z3"]
 fn a_visible_variable_counts_even_if_it_is_unused() {
     assert_matters(&module("memref.global @v : memref<i8> = dense<$>", ""), "1", "2");
+    assert_matters(&module("memref.global $ @v : memref<i8> = dense<1>", ""), "", "\"private\"");
 }
 
 #[test]

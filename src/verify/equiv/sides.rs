@@ -162,6 +162,11 @@ impl<'a> Sides<'a> {
     pub fn definition_difference(&self, place: &Place<'a>) -> Option<String> {
         let name = place.1.join("::@");
         match (self.first.at(place), self.second.at(place)) {
+            (Some(own), Some(other))
+                if self.first.program.is_visible(own) != self.second.program.is_visible(other) =>
+            {
+                Some(format!("only one of the modules hides @{name}"))
+            }
             (Some(own), Some(other)) => (self.first.definition(own)
                 != self.second.definition(other))
             .then(|| format!("the definitions of @{name} differ")),

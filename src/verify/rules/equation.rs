@@ -26,7 +26,7 @@ const WIDEST_SOLVED: u32 = 512;
 
 /// The types for which a [`Verdict`] speaks. A rule also fires at the others.
 pub const BOUNDS: &str = "proofs cover i1, i7, i8, i16, i32, i64, index, f16, bf16, f32 and f64; \
-    other widths, f80 and f128 are only tested";
+    rules fire at other types too, of which a sample is tested";
 
 fn directions(equation: &Equation) -> &'static [Direction] {
     if equation.one_way { &[Direction::Forward] } else { &[Direction::Forward, Direction::Reverse] }
