@@ -8,9 +8,7 @@ from pathlib import Path
 TABLES: Path = Path(__file__).resolve().parent.parent / "src/ir/facts/tables"
 
 # The dialects whose custom syntax satura reads itself.
-NATIVE: set[str] = set(
-    ["builtin", "func", "arith", "math", "cf", "scf", "index", "ub", "memref", "pdl"]
-)
+NATIVE: set[str] = {"builtin", "func", "arith", "math", "cf", "scf", "index", "ub", "memref", "pdl"}
 
 MLIR: dict[str, str] = {
     "acc": "OpenACC/OpenACCOps.td",
