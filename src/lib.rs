@@ -33,6 +33,8 @@
 
 pub mod ir;
 
+mod algebra;
+
 pub mod dialect;
 
 pub mod cost;

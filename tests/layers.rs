@@ -2,8 +2,18 @@
 
 use std::path::Path;
 
-const LAYERS: [&str; 9] =
-    ["ir", "dialect", "cost", "pdl", "extract", "egraph", "ir_bridge", "verify", "pipeline"];
+const LAYERS: [&str; 10] = [
+    "ir",
+    "algebra",
+    "dialect",
+    "cost",
+    "pdl",
+    "extract",
+    "egraph",
+    "ir_bridge",
+    "verify",
+    "pipeline",
+];
 
 fn check(path: &Path, below: &[&str]) {
     if path.is_dir() {

@@ -20,6 +20,9 @@ pub struct Flags {
     /// List each change with its place in the source and the rules that led to it
     #[arg(long)]
     explain: bool,
+    /// Say how far the best match of RULE got, or why its result was passed over
+    #[arg(long, value_name = "RULE")]
+    why_not: Option<String>,
     /// Show sizes, times and how often each rule fired
     #[arg(long, value_enum, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
     stats: Option<Format>,
@@ -79,6 +82,7 @@ impl<'a> Log<'a> {
             each_round: flags.dot_rounds,
             function: flags.dot_function.clone(),
             around: flags.dot_around.clone(),
+            why_not: flags.why_not.clone(),
         })
     }
 
@@ -102,6 +106,7 @@ impl<'a> Log<'a> {
         if self.flags.explain {
             self.explanations += &optimizer.explain(module, &report);
         }
+        self.explanations += &optimizer.why_not(module, &report);
         for region in &report.regions {
             for dump in &region.graph.dumps {
                 let folder = if dump.format == "dot" { &self.flags.dot } else { &self.flags.json };

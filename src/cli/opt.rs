@@ -66,6 +66,12 @@ struct Settings {
     /// How hard to search
     #[arg(long, value_enum, default_value = "default")]
     effort: EffortChoice,
+    /// Let rules grow each e-graph to at most N nodes [default: by effort and size]
+    #[arg(long, value_name = "N")]
+    node_limit: Option<usize>,
+    /// Let rules run for at most N iterations on each e-graph [default: by effort]
+    #[arg(long, value_name = "N")]
+    iter_limit: Option<usize>,
     /// Stop searching after S seconds, and keep the best so far
     #[arg(long, value_name = "S", value_parser = seconds)]
     time_limit: Option<Duration>,
@@ -175,7 +181,9 @@ impl Settings {
             EffortChoice::Default => Effort::Default,
             EffortChoice::Max => Effort::Max,
         };
-        Optimizer::with_rules(rules).effort(effort).cost_model(self.costs()).inline(!self.no_inline)
+        let optimizer = Optimizer::with_rules(rules).effort(effort).cost_model(self.costs());
+        let optimizer = self.node_limit.into_iter().fold(optimizer, Optimizer::node_limit);
+        self.iter_limit.into_iter().fold(optimizer, Optimizer::iter_limit).inline(!self.no_inline)
     }
 
     fn costs(&self) -> Box<dyn CostModel> {

@@ -27,6 +27,7 @@ pub(crate) use branches::may_pass;
 pub use branches::{annotations, with_annotations, with_edge_sizes};
 pub use editor::{Definition, Editor, Known, Simplified, Term, TermList};
 pub(crate) use floats::FloatEnvironment;
+pub(crate) use permissions::effects;
 pub use permissions::{Permissions, permissions};
 pub use roles::{
     Access, Branch, Construct, Footprint, Loan, Offset, Role, Selector, Stored, Trips,

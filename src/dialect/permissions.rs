@@ -4,11 +4,11 @@
 //! only take from it, and an attribute that is not understood takes everything.
 
 use super::{Signature, attributes, floats, meaning};
-use crate::ir::Traits;
+use crate::ir::{DYNAMIC, Effects, Traits, Type, TypeKind};
 
 bitflags::bitflags! {
     /// What the optimizer may do with an op, if its effects allow that too.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct Permissions: u8 {
         /// It may go if nothing uses its results.
         const DROP = 1 << 0;
@@ -42,7 +42,11 @@ pub fn permissions(op: &Signature) -> Permissions {
     if has(Traits::DISTINCT) {
         allowed -= P::SHARE | P::SPECULATE | P::MERGE;
     }
-    if !has(Traits::SPECULATABLE) || !facts.effects.is_empty() {
+    let is_total = match is_on_tensors(op) {
+        true => op.operands.iter().chain(op.results).all(|&ty| has_static_shape(op, ty)),
+        false => has(Traits::SPECULATABLE) && facts.effects.is_empty(),
+    };
+    if !is_total {
         allowed -= P::SPECULATE;
     }
     let environment = op.target.floats;
@@ -57,4 +61,29 @@ pub fn permissions(op: &Signature) -> Permissions {
         }
     }
     allowed - meaning(name).forbids(name, op)
+}
+
+/// The effects of an op on operands of these types, without those of its regions.
+pub(crate) fn effects(op: &Signature) -> Effects {
+    if is_on_tensors(op) { Effects::empty() } else { op.cx.facts(op.name).effects }
+}
+
+/// Whether an op has effects only on memrefs, and is given none.
+fn is_on_tensors(op: &Signature) -> bool {
+    let facts = op.cx.facts(op.name);
+    let is_value = |&ty: &Type| match op.cx.ty(ty) {
+        TypeKind::Tensor { encoding, .. } => encoding.is_none(),
+        kind => !matches!(kind, TypeKind::MemRef { .. } | TypeKind::Dialect(_)),
+    };
+    facts.traits.contains(Traits::PURE_ON_TENSORS)
+        && !facts.effects.is_empty()
+        && !op.results.is_empty()
+        && op.operands.iter().all(is_value)
+}
+
+fn has_static_shape(op: &Signature, ty: Type) -> bool {
+    match op.cx.ty(ty) {
+        TypeKind::Tensor { shape, .. } => shape.as_ref().is_some_and(|it| !it.contains(&DYNAMIC)),
+        _ => true,
+    }
 }

@@ -3,7 +3,9 @@
 //! [`terms`] holds the pure ops, free of blocks; [`skeleton`] holds what has an order. A
 //! [`RegionGraph`] is both, and runs the rules about terms, control and memory to one fixpoint.
 
+mod adopt;
 pub mod analysis;
+mod choice;
 mod control;
 pub mod dump;
 mod explain;
@@ -18,12 +20,15 @@ mod summary;
 mod sweep;
 mod symbols;
 pub mod terms;
+mod why_not;
 
+pub use choice::{Candidates, Choice, Pick};
 pub use explain::Change;
 pub use region::{Event, RegionGraph};
-pub use saturate::{Budget, Stop};
+pub use saturate::{Budget, Limits, Stop};
 pub use shape::Shape;
 pub use symbols::{Callee, Global, NoSymbols, Symbols};
+pub use why_not::{Finding, why_not};
 
 /// How hard to look for better code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,15 +4,15 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::Symbols;
 use super::memory::Memory;
 use super::shape::Shape;
 use super::skeleton::{Blk, Flow, Instr, InstrId, Skeleton, Source, State, Val};
 use super::sweep::{Conditions, Derived};
-use super::terms::{Cause, Id, Kind, OpaqueId, OpaqueOp, Setting, Sort, Terms};
-use crate::dialect::scalar::Spelled;
+use super::terms::{Cause, Id, Kind, Node, OpaqueId, OpaqueOp, Setting, Sort, Terms};
+use super::{Stop, Symbols};
+use crate::dialect::scalar::{self, Bits, Spelled};
 use crate::dialect::{self, Target};
-use crate::ir::{Attr, Context, Entity, Location, OpId, OpName, Type};
+use crate::ir::{Context, Entity, Location, OpId, OpName, Type};
 
 /// One application of a control or memory rule.
 #[derive(Clone, Copy, Debug)]
@@ -44,6 +44,12 @@ pub struct RegionGraph<'a> {
     pub frozen: ahash::AHashSet<Val>,
     /// The ops of its branches. A value may be passed along an edge only if they all take it.
     pub branch_ops: SmallVec<[OpName; 4]>,
+    /// Why the exploring rules have stopped.
+    pub exploration: Stop,
+    /// The nodes that the skeleton has taken over from users' rules, if the setting asks for a trace.
+    pub(super) adopted: Vec<Id>,
+    /// How often it has done so, and the progress of the terms after the last time.
+    pub(super) adoptions: (usize, usize),
     pub(super) shapes: Vec<Option<Rc<Shape>>>,
     pub(super) unknown_shape: Rc<Shape>,
     pub(super) memory: Memory,
@@ -74,6 +80,9 @@ impl<'a> RegionGraph<'a> {
             events: Vec::new(),
             frozen: ahash::AHashSet::default(),
             branch_ops: SmallVec::new(),
+            exploration: Stop::Saturated,
+            adopted: Vec::new(),
+            adoptions: (0, 0),
             shapes: Vec::new(),
             unknown_shape: Rc::new(Shape::unknown()),
             memory: Memory::default(),
@@ -228,8 +237,7 @@ impl<'a> RegionGraph<'a> {
             state,
             flags,
             effects,
-            has_regions: false,
-            holds_convergent: false,
+
             is_expendable: false,
             node: None,
             seen: [Id::from(0); 3],
@@ -247,14 +255,29 @@ impl<'a> RegionGraph<'a> {
     ) -> (OpaqueId, SmallVec<[Val; 4]>) {
         let vals: SmallVec<[Val; 4]> =
             spelled.operands.iter().map(|&at| operands[usize::from(at)]).collect();
-        let op = OpaqueOp {
-            name: spelled.name,
-            properties: spelled.properties,
-            attributes: Attr::EMPTY,
-            operands: vals.iter().map(|&val| self.skeleton.vals[val].ty).collect(),
-            results: smallvec::smallvec![result],
-        };
+        let types = vals.iter().map(|&val| self.skeleton.vals[val].ty).collect();
+        let op = OpaqueOp::new(spelled.name, spelled.properties, types, &[result]);
         (self.terms.intern_op(op), vals)
+    }
+
+    /// The op for a node, with a value for each operand. `None` if one of those is not speculatable.
+    pub(super) fn op_of(&mut self, node: Node) -> Option<(OpaqueId, SmallVec<[Val; 4]>)> {
+        let operands: SmallVec<[Id; 4]> =
+            self.terms.all_operands(node).iter().map(|&class| self.terms.refresh(class)).collect();
+        operands.iter().all(|&operand| self.terms.floats(operand)).then_some(())?;
+        let vals: SmallVec<[Val; 4]> =
+            operands.iter().map(|&class| self.term_value(class)).collect();
+        match node.kind() {
+            Kind::Opaque(op) => Some((op, vals)),
+            Kind::Scalar(operator) => {
+                let (from, to) = (self.skeleton.vals[vals[0]].ty, self.terms.ty(node.sort()));
+                let unknown: &[Option<&Bits>] = &[None; 3][..vals.len()];
+                let (family, flags) = (node.family(), self.terms.flags(node.sort()));
+                let spelled = scalar::spell(self.cx(), family, operator, flags, from, to, unknown)?;
+                Some(self.intern_spelled(&spelled, &vals, to))
+            }
+            _ => None,
+        }
     }
 
     /// Notes that a rule changed the op `instr`.

@@ -13,7 +13,7 @@ use crate::ir::{Attr, Effects, Entity, Traits};
 #[derive(Debug)]
 pub struct Shape {
     pub role: Role,
-    /// Without those of its regions.
+    /// With those of the regions that are not part of the skeleton.
     pub effects: Effects,
     /// Its integer flags.
     pub flags: Flags,
@@ -86,7 +86,7 @@ impl RegionGraph<'_> {
         let role = dialect::role(&signature);
         let role =
             if role.fits(op.operands.len(), op.results.len()) { role } else { Role::Volatile };
-        let (effects, permissions) = (facts.effects, self.terms.permissions(id));
+        let (effects, permissions) = (dialect::effects(&signature), self.terms.permissions(id));
         let alias_tags = dialect::alias_tags(&signature);
         let mut shape = Shape { effects, permissions, alias_tags, ..Shape::unknown() };
         match role {
@@ -104,6 +104,10 @@ impl RegionGraph<'_> {
                 }
             }
             _ => {}
+        }
+        if let Some(bodies) = op.bodies {
+            shape.effects |= bodies.effects;
+            shape.is_convergent |= bodies.are_convergent;
         }
         let is_call = matches!(role, Role::Call { .. });
         shape.is_convergent |= facts.traits.contains(Traits::CONVERGENT)

@@ -10,9 +10,7 @@ impl RegionGraph<'_> {
     /// What a call of the region, as the body of a function, does.
     pub fn summary(&self) -> Callee {
         let mut pinned = self.flow.order.iter().flat_map(|&block| self.skeleton.pinned(block));
-        let is_convergent = pinned.any(|instr| {
-            self.shape(instr).is_convergent || self.skeleton.instrs[instr].holds_convergent
-        });
+        let is_convergent = pinned.any(|instr| self.shape(instr).is_convergent);
         let mut effects = Effects::empty();
         let mut results: Option<Vec<Option<Constant>>> = None;
         for &block in &self.flow.order {

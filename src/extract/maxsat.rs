@@ -10,13 +10,13 @@ use std::cell::Cell;
 use batsat::{Callbacks, ClauseKind, Lit, Solver, SolverInterface, SolverOpts, lbool};
 
 use super::budget::Meter;
-use super::components::{UNREACHED, components};
 use super::cuts::Cuts;
 use super::derive::{Derivation, Flow, derivable, derive};
 use super::graph::{ClassId, Graph, NodeId, Users};
 use super::greedy::LocalSearch;
 use super::quick::recovered;
 use super::totalizer::{Totalizer, new_literal};
+use crate::algebra::components::{UNREACHED, components};
 use crate::ir::Table;
 
 /// The steps charged for a decision of the solver, and for a conflict.
@@ -264,11 +264,14 @@ impl<'a> MaxSat<'a> {
     fn forbid_cycles(&mut self, in_model: &Table<NodeId, bool>, derived: &Derivation) {
         let graph = self.graph;
         let is_underived = |class: &ClassId| derived.picks[*class] == NodeId::NONE;
-        let component =
-            components(graph, graph.roots().iter().copied().filter(is_underived), |c| {
+        let component = components(
+            graph.class_count(),
+            graph.roots().iter().copied().filter(is_underived),
+            |c| {
                 let nodes = graph.nodes_of(c).filter(|&node| in_model[node]);
                 nodes.flat_map(|node| graph.children(node).iter().copied().filter(is_underived))
-            });
+            },
+        );
         let mut members: Vec<_> = graph.classes().filter(|&c| component[c] != UNREACHED).collect();
         members.sort_by_key(|&class| component[class]);
         for cycle in members.chunk_by(|&a, &b| component[a] == component[b]) {

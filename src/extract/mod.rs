@@ -21,7 +21,6 @@
 
 mod budget;
 mod choice;
-mod components;
 mod cover;
 mod cuts;
 mod derive;

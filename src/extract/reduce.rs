@@ -4,9 +4,9 @@
 //! and an optimal one lifts to an optimal one.
 
 use super::choice::Choice;
-use super::components::{UNREACHED, components};
 use super::derive::derivable;
 use super::graph::{ClassId, Graph, NodeId, Users};
+use crate::algebra::components::{UNREACHED, components};
 use crate::ir::Table;
 
 /// A smaller graph, and the way back. Its nodes have sorted, distinct children.
@@ -73,8 +73,9 @@ impl Reduced {
         let open_children = |node| graph.children(node).iter().copied().filter(is_open);
 
         let roots = required.iter().copied().filter(is_open);
-        let component =
-            components(graph, roots.clone(), |class| nodes_of(class).flat_map(open_children));
+        let component = components(graph.class_count(), roots.clone(), |class| {
+            nodes_of(class).flat_map(open_children)
+        });
         let mut reduced = Graph::default();
         let mut images = graph.per_class(None);
         for class in graph.classes() {

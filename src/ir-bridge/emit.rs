@@ -1,15 +1,16 @@
 //! Writes the skeleton and the chosen nodes as a region of a new body.
 
+use ahash::AHashMap;
 use smallvec::SmallVec;
 
+use super::Imported;
 use super::place::{Plan, is_omitted, whole_class};
 use super::transfer::Transfer;
-use super::{Choice, Imported};
 use crate::dialect::scalar::{self, Bits, Constant, Family, Flags};
 use crate::dialect::{self, Role};
-use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, ConstructId, Exit, InstrId, Skeleton, State, Val};
 use crate::egraph::terms::{Id, Kind, Node, OpForm, OpaqueId};
+use crate::egraph::{Choice, RegionGraph};
 use crate::ir::{Attr, BlockId, Entity, Location, Op, OpId, RegionId, Regions, Table, Type, Value};
 
 /// What has been written for one block of the skeleton.
@@ -35,6 +36,8 @@ pub(super) struct Emitter<'e, 't, 'j, 'g> {
     constants: Vec<OpId>,
     /// The first region of each construct.
     regions: Table<ConstructId, Option<RegionId>>,
+    /// For each tie, the stand-in for its leaf, and the value that takes its place at the end.
+    pub feedback: AHashMap<InstrId, (Value, Option<Value>)>,
     /// Spells the constants that no scalar op asks for.
     family: Family,
 }
@@ -68,6 +71,7 @@ pub(super) fn emit(transfer: &mut Transfer, planned: &Planned) -> Option<RegionI
         values: vec![None; graph.terms.node_count()],
         blocks: Table::filled(skeleton.blocks.len(), Written::default()),
         constants: Vec::new(),
+        feedback: AHashMap::new(),
         regions: Table::filled(skeleton.constructs.len(), None),
         family: names
             .find_map(Family::of_op)
@@ -77,6 +81,8 @@ pub(super) fn emit(transfer: &mut Transfer, planned: &Planned) -> Option<RegionI
     for &(val, value) in &imported.outside {
         emitter.define(val, emitter.transfer.values[value]);
     }
+    let first_op = emitter.transfer.new.op_count();
+    emitter.open_cycles();
     for &block in &graph.flow.order {
         let data = &skeleton.blocks[block];
         let is_entry = block == Skeleton::ENTRY
@@ -89,6 +95,7 @@ pub(super) fn emit(transfer: &mut Transfer, planned: &Planned) -> Option<RegionI
         emitter.write_block(block)?;
     }
     emitter.write_unreached_landmarks()?;
+    emitter.close_cycles(first_op)?;
     emitter.assemble()
 }
 
@@ -107,7 +114,7 @@ impl Emitter<'_, '_, '_, '_> {
         }
     }
 
-    fn define_argument(&mut self, val: Val, value: Value) {
+    pub(super) fn define_argument(&mut self, val: Val, value: Value) {
         if self
             .graph
             .known_class(val)
@@ -134,6 +141,12 @@ impl Emitter<'_, '_, '_, '_> {
         }
         for &instr in &data.instrs {
             if skeleton.instrs[instr].state == State::Pinned {
+                if self.feedback.contains_key(&instr) {
+                    let tie = &skeleton.instrs[instr];
+                    let value = self.value(tie.operands[0], tie.location)?;
+                    self.feedback.get_mut(&instr)?.1 = Some(value);
+                    continue;
+                }
                 let op = self.pinned_op(instr)?;
                 let id = self.add_pinned(instr, op);
                 self.blocks[block].ops.push(id);
@@ -180,12 +193,21 @@ impl Emitter<'_, '_, '_, '_> {
             .iter()
             .map(|&val| self.value(val, data.location))
             .collect::<Option<_>>()?;
-        if let Some(captured) = data.has_regions.then(|| &self.imported.captures[&instr]) {
-            let values: Vec<Value> =
-                op.operands.drain(op.operands.len() - captured.len()..).collect();
-            op.regions = self.transfer.regions_with(data.origin, captured, values);
-        }
+        self.add_regions(&mut op, data.op, Some(instr));
         Some(op)
+    }
+
+    /// Gives an op its regions, which capture its last operands. They are those of the input op of
+    /// `instr` if it has the same ones, as they have their own locations.
+    fn add_regions(&mut self, op: &mut Op, known: OpaqueId, instr: Option<InstrId>) {
+        let Some(bodies) = self.graph.terms.op(known).bodies else { return };
+        let own = instr.map(|instr| self.graph.skeleton.instrs[instr].origin);
+        let own = own
+            .filter(|own| self.imported.captures.get(own).is_some_and(|it| it.0 == bodies.number));
+        let owner = own.unwrap_or(self.imported.owners[bodies.number as usize]);
+        let captured = &self.imported.captures[&owner].1;
+        let values: Vec<Value> = op.operands.drain(op.operands.len() - captured.len()..).collect();
+        op.regions = self.transfer.regions_with(owner, captured, values);
     }
 
     fn add_pinned(&mut self, instr: InstrId, op: Op) -> OpId {
@@ -397,6 +419,7 @@ impl Emitter<'_, '_, '_, '_> {
         }
         let id = match node.kind() {
             Kind::Opaque(known) => {
+                self.add_regions(&mut op, known, self.plan.slots[usize::from(class)].origin);
                 self.transfer.new.add_op(op, terms.op(known).results.iter().copied())
             }
             _ => self.transfer.new.add_op(op, [terms.ty(terms.sort_of(class))]),

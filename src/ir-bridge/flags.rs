@@ -8,12 +8,11 @@ use ahash::AHashSet;
 use fixedbitset::FixedBitSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::Choice;
 use super::place::has_form;
 use crate::dialect::scalar::{Flags, Operand};
-use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Source, Val};
 use crate::egraph::terms::{Id, Kind, OpForm};
+use crate::egraph::{Choice, RegionGraph};
 use crate::ir::Entity;
 
 /// How many values below a replaced op, and how many new ops in its place, are looked at.

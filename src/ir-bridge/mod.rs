@@ -3,7 +3,7 @@
 //! A region, with the regions of the constructs in it, is one graph. The regions of any other op
 //! are graphs of their own, so nothing moves into or out of them.
 
-mod choose;
+mod cycles;
 mod emit;
 mod flags;
 mod import;
@@ -15,14 +15,13 @@ mod unit;
 
 use std::time::Duration;
 
-pub use self::choose::Choice;
 use self::import::Imported;
 pub use self::steps::Steps;
 use crate::cost::CostModel;
 use crate::dialect::Target;
 use crate::dialect::limits::{self, Frozen};
 use crate::egraph::terms::{Cause, Rewriter};
-use crate::egraph::{Budget, Callee, Change, Effort, RegionGraph, Stop, Symbols};
+use crate::egraph::{Callee, Change, Choice, Effort, Finding, Limits, RegionGraph, Stop, Symbols};
 use crate::ir::{Body, Context, Location, RegionId};
 
 /// How often a body is optimized again with more of its operands frozen.
@@ -38,13 +37,12 @@ pub struct Job<'a> {
     pub symbols: &'a dyn Symbols,
     pub target: &'a Target,
     pub effort: Effort,
-    /// In place of the budget that goes with the effort.
-    pub budget: Option<Budget>,
+    pub limits: Limits,
     /// Whether constants fold and the normal forms apply.
     pub built_in: bool,
     /// Whether to record which rules fire, and to time the phases.
     pub trace: bool,
-    /// Asked between rounds; true ends saturation with what has been found.
+    /// Asked now and then; true ends saturation with what has been found.
     pub stop: &'a dyn Fn() -> bool,
     /// Is shown each graph at each stage.
     pub observer: Option<&'a dyn Observer>,
@@ -67,6 +65,11 @@ pub enum Stage<'a> {
 pub trait Observer {
     /// Whether to build each graph once more without rules, for [`Stage::Built`].
     fn wants_built(&self) -> bool {
+        false
+    }
+
+    /// Whether graphs record what each rule has matched and built.
+    fn wants_proofs(&self) -> bool {
         false
     }
 
@@ -102,6 +105,8 @@ pub struct Report {
     pub classes: usize,
     pub rounds: usize,
     pub stop: Stop,
+    /// Why users' rules did not run dry, if there are any and they did not.
+    pub cut_short: Option<Stop>,
     /// No cheaper choice of nodes exists in the graph.
     pub is_optimal: bool,
     /// Each rule that fired and how often, sorted, if the job asks for a trace.
@@ -114,6 +119,8 @@ pub struct Report {
     pub dumps: Vec<Dump>,
     /// What an observer has found changed there.
     pub changes: Vec<Change>,
+    /// What an observer has found of one rule there.
+    pub findings: Vec<Finding>,
 }
 
 impl Report {
@@ -128,12 +135,14 @@ impl Report {
             classes: 0,
             rounds: 0,
             stop: Stop::Rounds,
+            cut_short: None,
             is_optimal: false,
             fired: Vec::new(),
             times: Default::default(),
             wrong_rules: Vec::new(),
             dumps: Vec::new(),
             changes: Vec::new(),
+            findings: Vec::new(),
         }
     }
 
@@ -176,7 +185,7 @@ pub fn optimize_body(job: &Job, body: &Body) -> Outcome {
         return Outcome::skipped(body, reason);
     }
     let (mut outcome, inner_changed) = run_within_limits(job, body);
-    // What an inner region no longer captures may now be dead.
+    // What an inner region no longer captures may now be dead, and two inner regions may now be equal.
     if let Some(first) =
         outcome.body.as_ref().filter(|_| inner_changed && job.effort > Effort::Fast)
     {

@@ -3,10 +3,10 @@
 //! A node goes to the nearest block that dominates its uses, or stays higher if the input had it
 //! there. From there it leaves every loop that its leaves allow.
 
-use super::{Choice, Imported, Measure};
-use crate::egraph::RegionGraph;
+use super::{Imported, Measure};
 use crate::egraph::skeleton::{Blk, Exit, InstrId, Skeleton, State, Val};
 use crate::egraph::terms::{Id, Kind, Node};
+use crate::egraph::{Choice, RegionGraph};
 
 /// What is planned for one class.
 #[derive(Clone, Copy, Default)]

@@ -25,6 +25,8 @@ pub(super) struct Transfer<'t, 'j> {
     pub depth: usize,
     /// Some root, and some region below one, was replaced.
     pub has_changed: [bool; 2],
+    /// Some root uses a value before its definition.
+    pub has_graph_root: bool,
 }
 
 /// Also returns whether the region of an op in the body has changed.
@@ -52,6 +54,7 @@ impl<'t, 'j> Transfer<'t, 'j> {
             summary: Callee::unexamined(),
             depth: 0,
             has_changed: [false; 2],
+            has_graph_root: false,
         }
     }
 
@@ -70,10 +73,11 @@ impl<'t, 'j> Transfer<'t, 'j> {
                 self.new.roots.push(region);
             }
         }
-        let Self { job, new, reports, has_changed: [root, inner], .. } = self;
+        let Self { job, new, reports, has_changed: [root, inner], has_graph_root, .. } = self;
         // A body that is wrong in this way would be a fault of the engine, which its user is spared.
         let is_valid = || {
-            let holds = verify::dominance_holds(job.cx, &new, !root || old.roots.len() > 1);
+            let may_be_graph = has_graph_root || !root || old.roots.len() > 1;
+            let holds = verify::dominance_holds(job.cx, &new, may_be_graph);
             debug_assert!(holds, "a value does not dominate its use");
             holds
         };
@@ -121,6 +125,7 @@ impl<'t, 'j> Transfer<'t, 'j> {
     /// Whether an op's regions belong to the graph of the region that it is in.
     fn is_construct(&self, op: OpId) -> bool {
         matches!(role_of(self.job.cx, self.job.target, self.old, &self.old[op]), Role::Construct(_))
+            && !self.maps.loop_terms.contains(&op)
     }
 
     /// Copies a region. All its ops are made before any operand is set, which may come later.

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::emit::{Planned, emit};
-use super::import::import;
+use super::import::{Order, Refusal, import};
 use super::place::Plan;
 use super::transfer::Transfer;
-use super::{Imported, Job, Report, Stage, choose, flags};
+use super::{Imported, Job, Report, Stage, flags};
 use crate::egraph::terms::{Cause, NoRules, Rewriter, Setting};
-use crate::egraph::{Budget, RegionGraph, Stop};
+use crate::egraph::{Budget, Choice, RegionGraph, Stop};
 use crate::ir::{Body, RegionId, Table};
 
 /// The graph of one region.
@@ -35,7 +35,8 @@ impl Unit<'_> {
     }
 
     pub fn budget(&self, job: &Job) -> Budget {
-        job.budget.unwrap_or_else(|| Budget::new(job.effort, self.imported.measure.ops as usize))
+        let (has_user_rules, ops) = (self.graph.terms.has_user_rules(), self.imported.measure.ops);
+        Budget::new(job.effort, job.limits, has_user_rules, ops as usize)
     }
 
     pub fn saturate(&mut self, job: &Job, body: &Body, budget: Budget) -> Stop {
@@ -45,9 +46,14 @@ impl Unit<'_> {
             job.observer
                 .iter()
                 .for_each(|observer| observer.observe(Stage::Round(*rounds), graph, body));
-            !(job.stop)()
+            true
         });
         self.report.stop = stop;
+        let explored = if stop == Stop::Interrupted { stop } else { self.graph.exploration };
+        let is_cut_short =
+            self.graph.terms.has_user_rules() && self.graph.terms.contradiction().is_none();
+        self.report.cut_short =
+            Some(explored).filter(|&stop| is_cut_short && stop != Stop::Saturated);
         let time = self.lap();
         self.report.times[1] += time;
         stop
@@ -81,15 +87,27 @@ impl<'j> Transfer<'_, 'j> {
         let clock = trace.then(Instant::now);
         let setting =
             Setting { cx, rewriter, cost, effort, built_in, index_bits: target.index_bits, trace };
-        let mut graph = RegionGraph::new(setting, target, symbols);
-        if self.depth == 0 {
-            graph.function = symbols.own_properties();
-            graph.skeleton.instrs = Table::with_capacity(self.old.op_count());
-            graph.skeleton.vals = Table::with_capacity(self.old.value_count() + 16);
-            graph.terms.reserve(2 * self.old.op_count());
-        }
-        let imported =
-            import(&mut graph, (self.old, &self.frozen), region, &mut self.maps, may_be_graph)?;
+        let mut order = if may_be_graph { Order::Unknown } else { Order::AsWritten };
+        let (graph, imported) = loop {
+            let mut graph = RegionGraph::new(setting, target, symbols);
+            graph.terms.stop = self.job.stop;
+            if self.job.observer.is_some_and(|observer| observer.wants_proofs()) {
+                graph.terms.record_proofs();
+            }
+            if self.depth == 0 {
+                graph.function = symbols.own_properties();
+                graph.skeleton.instrs = Table::with_capacity(self.old.op_count());
+                graph.skeleton.vals = Table::with_capacity(self.old.value_count() + 16);
+                graph.terms.reserve(2 * self.old.op_count());
+            }
+            match import(&mut graph, (self.old, &self.frozen), region, &mut self.maps, order) {
+                Ok(imported) => break (graph, imported),
+                Err(Refusal::OutOfOrder) => order = Order::ByUses,
+                Err(Refusal::Because(reason)) => return Err(reason),
+            }
+        };
+        self.has_graph_root |= order == Order::ByUses && self.depth == 0;
+
         let (before, after) = (imported.measure, imported.measure);
         let report = Report { before, after, ..Report::new(self.old, region) };
         let mut unit = Unit { graph, imported, region, report, clock };
@@ -130,6 +148,8 @@ impl<'j> Transfer<'_, 'j> {
             self.extract(&mut unit)
         };
         self.has_changed[self.depth.min(1)] |= new.is_some();
+        // A loop that has left another is a construct the next time.
+        self.has_changed[1] |= new.is_some() && unit.imported.has_invariant_loops;
         self.reports.insert(place, unit.report);
         new
     }
@@ -137,7 +157,7 @@ impl<'j> Transfer<'_, 'j> {
     fn extract(&mut self, unit: &mut Unit) -> Option<RegionId> {
         let (job, old) = (self.job, self.old);
         (!unit.graph.terms.has_overflowed()).then_some(())?;
-        let choice = choose::choose(&unit.graph, job.stop)?;
+        let choice = Choice::for_skeleton(&unit.graph)?;
         unit.report.is_optimal = choice.is_optimal;
         unit.show(job, old, Stage::Extracted(&choice));
         choice.commit(&mut unit.graph);
@@ -160,7 +180,7 @@ impl<'j> Transfer<'_, 'j> {
     /// The rules that led to two constants in one class, from another run with a trace.
     fn wrong_rules(&mut self, region: RegionId, budget: Budget) -> Vec<Cause> {
         let rewriter = (self.job.rewriter)();
-        let Ok(Unit { mut graph, .. }) = self.build(region, false, &*rewriter) else {
+        let Ok(Unit { mut graph, .. }) = self.build(region, true, &*rewriter) else {
             return Vec::new();
         };
         graph.terms.setting.trace = true;

@@ -1,5 +1,6 @@
 //! Checks a pattern that names its ops: on its own, and against what is known of those ops.
 
+use super::natives::bodies;
 use super::pattern::{Checked, DefKind, Fault, Operation, Pattern, Sort, Var};
 use crate::dialect::scalar::{self, Flags};
 use crate::ir::facts::{Arity, Group};
@@ -84,9 +85,7 @@ pub(super) fn against_facts(pattern: &Pattern, cx: &Context) -> Checked<Vec<Faul
             continue;
         };
         let (facts, place) = (cx.facts(cx.intern_name(name)), pattern.place_of(var));
-        if !facts.regions.is_empty() {
-            return place.fail(format!("`{name}` has regions, which a rule cannot match or build"));
-        }
+
         if facts.traits.contains(Traits::TERMINATOR) {
             return place
                 .fail(format!("`{name}` ends a block, so a rule cannot match or build it"));
@@ -137,6 +136,18 @@ fn check_built(
             "{impurity}, so it can be built only as part of what replaces an op without effects"
         ));
     }
+    let gives_body =
+        |op: &Operation| op.attributes.iter().any(|entry| &*entry.0 == bodies::ATTRIBUTE);
+    let is_namesake =
+        |(other, _)| pattern.operation(other).is_some_and(|op| op.name.as_deref() == Some(name));
+    if !facts.regions.is_empty()
+        && !pattern.operation(var).is_some_and(gives_body)
+        && !pattern.matched().any(is_namesake)
+    {
+        return place.fail(format!(
+        "`{name}` has a region; match one as `{{body = b: Attr}}`, and give it as `{{body = b}}`"
+    ));
+    }
     let has_types = pattern.operation(var).is_some_and(|op| !op.types.is_empty())
         || pattern.replaced_by(var).is_some();
     if !has_types && !facts.traits.contains(Traits::SIGNATURE) {
@@ -168,8 +179,8 @@ fn impurity(name: &str, facts: &OpFacts) -> Option<String> {
             "`{name}` is not known to be free of effects (`--pure {name}` says that it is)"
         ));
     }
-    let is_pure =
-        facts.effects.is_empty() && !facts.traits.intersects(Traits::DISTINCT | Traits::CONVERGENT);
+    let is_pure = (facts.effects.is_empty() || facts.traits.contains(Traits::PURE_ON_TENSORS))
+        && !facts.traits.intersects(Traits::DISTINCT | Traits::CONVERGENT);
     (!is_pure).then(|| format!("`{name}` has effects"))
 }
 

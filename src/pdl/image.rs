@@ -13,7 +13,7 @@ use crate::dialect::scalar::Operator;
 const BYTES: &[u8] = include_bytes!("../../rules/builtin.bin");
 
 /// Changes with the layout or the meaning of the bytecode.
-const VERSION: &str = "2";
+const VERSION: &str = "3";
 
 /// A rule without its equation.
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 //! belongs to no module.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
@@ -102,7 +103,7 @@ pub(crate) struct Def {
 }
 
 /// What a [`Def`] matches or, in the rewrite, makes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) enum DefKind {
     Type(Option<Text>),
     Types(Option<Box<[Text]>>),
@@ -145,7 +146,7 @@ pub(crate) enum DefKind {
 }
 
 /// An op, by its parts.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) struct Operation {
     pub name: Option<Text>,
     pub operands: Vars,
@@ -154,7 +155,7 @@ pub(crate) struct Operation {
 }
 
 /// A call of a native constraint or rewrite.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) struct Call {
     pub name: Text,
     pub arguments: Vars,
@@ -192,6 +193,13 @@ impl Pattern {
             self.push(DefKind::CallResult { call, sort }, place)?;
         }
         Ok(call)
+    }
+
+    /// A number that depends only on what the pattern says, and is the same on every machine.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = fnv::FnvHasher::default();
+        self.defs.iter().for_each(|def| def.kind.hash(&mut hasher));
+        hasher.finish()
     }
 
     pub fn kind(&self, var: Var) -> &DefKind {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use super::bytecode::{Compiler, Program};
+use super::bytecode::{Compiler, Entry, Program};
 use super::equation::{self, Equation, Meanings};
 use super::files::Files;
 use super::image::Image;
@@ -31,7 +31,9 @@ pub struct Rule {
     meaning: Meaning,
     /// Of the rules that match a node, those of higher benefit are applied first.
     pub benefit: u16,
-    /// Whether it runs only under fuel.
+    /// Orders a user's rules of one benefit, so that their order in the files has no effect.
+    pub(crate) fingerprint: u64,
+    /// Whether it is marked `Explosive`. A built-in rule then runs only at maximal effort.
     pub explosive: bool,
     /// Whether it comes with satura.
     pub built_in: bool,
@@ -223,6 +225,7 @@ impl RulesBuilder {
             offset: heading.offset,
             meaning: Meaning::BuiltIn(number),
             benefit: heading.benefit,
+            fingerprint: 0,
             explosive: heading.explosive,
             built_in: true,
         }));
@@ -272,7 +275,8 @@ impl RulesBuilder {
         let before = self.rules.len();
         let outcome = if source.name().ends_with(".mlir") {
             let module = Module::read(source.clone(), dialects.clone())?;
-            dialect::patterns(&module, file).and_then(|patterns| self.add_all(patterns, false))
+            dialect::patterns(&module, file)
+                .and_then(|patterns| self.add_all(patterns, dialects, false))
         } else {
             self.read_pdll(&[file], dialects, false)
         };
@@ -286,20 +290,34 @@ impl RulesBuilder {
     fn read_pdll(&mut self, files: &[u32], dialects: &mut Dialects, built_in: bool) -> Checked<()> {
         let mut reader = Reader::new(&mut self.files, dialects, &self.natives);
         let patterns = files.iter().map(|&file| reader.read(file)).collect::<Checked<Vec<_>>>()?;
-        patterns.into_iter().try_for_each(|patterns| self.add_all(patterns, built_in))
+        patterns.into_iter().try_for_each(|patterns| self.add_all(patterns, dialects, built_in))
     }
 
-    fn add_all(&mut self, patterns: Vec<Pattern>, built_in: bool) -> Checked<()> {
-        (1..).zip(patterns).try_for_each(|(ordinal, pattern)| self.add(pattern, ordinal, built_in))
+    fn add_all(
+        &mut self,
+        patterns: Vec<Pattern>,
+        dialects: &Dialects,
+        built_in: bool,
+    ) -> Checked<()> {
+        (1..)
+            .zip(patterns)
+            .try_for_each(|(ordinal, pattern)| self.add(pattern, ordinal, dialects, built_in))
     }
 
-    fn add(&mut self, pattern: Pattern, ordinal: usize, built_in: bool) -> Checked<()> {
+    fn add(
+        &mut self,
+        pattern: Pattern,
+        ordinal: usize,
+        dialects: &Dialects,
+        built_in: bool,
+    ) -> Checked<()> {
         let mut rule = Rule {
             name: pattern.name.clone().unwrap_or_else(|| format!("#{ordinal}").into()),
             source: self.files.source(pattern.place.file).clone(),
             offset: pattern.place.offset,
             meaning: Meaning::Opaque,
             benefit: pattern.benefit,
+            fingerprint: if built_in { 0 } else { pattern.fingerprint() },
             explosive: false,
             built_in,
         };
@@ -309,9 +327,14 @@ impl RulesBuilder {
         let number = self.rules.len() as u32;
         if equation::uses_vocabulary(&pattern) {
             let (equation, explosive) = equation::from_vocabulary(&pattern)?;
-            self.compiler.add_equation(number, &equation, explosive);
+            let entry = match (built_in, explosive) {
+                (false, _) => Entry::Exploring,
+                (true, true) => Entry::Explosive,
+                (true, false) => Entry::Scalar,
+            };
+            self.compiler.add_equation(number, &equation, entry);
             (rule.meaning, rule.explosive) = (Meaning::Equation(Box::new(equation)), explosive);
-        } else if let Some(equation) = self.add_named_ops(number, pattern)? {
+        } else if let Some(equation) = self.add_named_ops(number, pattern, dialects)? {
             rule.meaning = Meaning::Equation(Box::new(equation));
         }
         self.rules.push(rule);
@@ -319,17 +342,22 @@ impl RulesBuilder {
     }
 
     /// Compiles a pattern that names its ops, and gives its equation if it has one.
-    fn add_named_ops(&mut self, number: u32, mut pattern: Pattern) -> Checked<Option<Equation>> {
+    fn add_named_ops(
+        &mut self,
+        number: u32,
+        mut pattern: Pattern,
+        dialects: &Dialects,
+    ) -> Checked<Option<Equation>> {
         let cx = self.context.get_or_insert_with(|| Context::new(Dialects::default()));
         check::sorts(&pattern)?;
         check::respell_literals(&mut pattern, cx)?;
         let equation = equation::from_spelled_ops(&pattern, cx, &self.natives, &mut self.meanings);
         match &equation {
             Some((equation, true)) if equation.tests_integer_flags() => {
-                self.compiler.add_equation(number, equation, false);
+                self.compiler.add_equation(number, equation, Entry::Exploring);
             }
             _ => {
-                self.compiler.add_pattern(number, &pattern, &self.natives)?;
+                self.compiler.add_pattern(number, &pattern, &self.natives, dialects)?;
                 self.patterns.push(pattern);
             }
         }

@@ -1,5 +1,7 @@
 //! Runs the e-graph engine on one body, with what is known of the rest of the module.
 
+use std::sync::Arc;
+
 use super::globals::Globals;
 use super::inspect::Inspector;
 use super::program::{CallGraph, Symbols, Unit, UnitId, op_at};
@@ -8,7 +10,7 @@ use crate::dialect::access_whole_variables;
 use crate::dialect::scalar::Constant;
 use crate::dialect::symbols::Contents;
 use crate::dialect::{Target, linalg};
-use crate::egraph::matcher::Linked;
+use crate::egraph::matcher::{Linked, Probe};
 use crate::egraph::terms::Rewriter;
 use crate::egraph::{self, Callee, Global};
 use crate::ir::symbols::SymbolId;
@@ -18,11 +20,13 @@ use crate::ir_bridge::{self, Job, Observer, Outcome};
 /// The settings of one run on one module.
 pub(super) struct Engine<'a> {
     pub optimizer: &'a Optimizer,
-    pub rules: &'a Linked,
+    pub rules: &'a Arc<Linked>,
     /// Whether the time is up, or the run has been cancelled.
     pub stop: &'a (dyn Fn() -> bool + Sync),
     /// The module without its bodies, if graphs are to be drawn or explained.
     pub inspected: Option<Module>,
+    /// For the rule whose fate is to be told.
+    pub probe: Option<Probe>,
 }
 
 impl Engine<'_> {
@@ -57,6 +61,7 @@ impl Engine<'_> {
             rules: self.optimizer.rules(),
             module,
             symbol: symbols.own_name(),
+            probe: self.probe.as_ref(),
             pointees: Default::default(),
             found: Default::default(),
         });
@@ -67,7 +72,7 @@ impl Engine<'_> {
             symbols,
             target,
             effort: self.optimizer.effort,
-            budget: None,
+            limits: self.optimizer.limits,
             built_in: self.optimizer.built_in,
             trace: self.optimizer.trace,
             stop: &|| self.is_out_of_time(),
@@ -83,11 +88,12 @@ impl Engine<'_> {
         Outcome { body: outcome.body.or(associated), ..outcome }
     }
 
-    /// The reports of `outcome` that are wanted: all under a trace, else those of wrong rules.
+    /// The reports of `outcome` that are wanted: all under a trace, else those that need a warning.
     pub fn reports(&self, symbol: Option<&Text>, outcome: &mut Outcome) -> Vec<RegionReport> {
         let reports = std::mem::take(&mut outcome.reports).into_iter();
-        let wanted =
-            reports.filter(|report| self.optimizer.trace || !report.wrong_rules.is_empty());
+        let wanted = reports.filter(|report| {
+            self.optimizer.trace || !report.wrong_rules.is_empty() || report.cut_short.is_some()
+        });
         wanted.map(|graph| RegionReport { symbol: symbol.cloned(), graph }).collect()
     }
 }

@@ -4,11 +4,12 @@ use std::cell::{OnceCell, RefCell};
 
 use crate::dialect::llvm::pointees::FunctionPointees;
 use crate::egraph::dump::{Legend, View};
+use crate::egraph::matcher::Probe;
 use crate::egraph::skeleton::{Source, Val};
 use crate::egraph::terms::{Cause, Id};
-use crate::egraph::{Change, RegionGraph};
+use crate::egraph::{Change, Choice, Finding, RegionGraph, why_not};
 use crate::ir::{Body, Module, Value};
-use crate::ir_bridge::{Choice, Dump, Observer, Report, Stage};
+use crate::ir_bridge::{Dump, Observer, Report, Stage};
 use crate::pdl::Rules;
 
 /// What to record of a run besides its result. The default is nothing.
@@ -26,11 +27,13 @@ pub struct Inspection {
     pub function: Option<String>,
     /// Draw only what is near the value of this name.
     pub around: Option<String>,
+    /// What became of the rule of this name, for [`Optimizer::why_not`](super::Optimizer::why_not).
+    pub why_not: Option<String>,
 }
 
 impl Inspection {
     pub(super) fn is_on(&self) -> bool {
-        self.explain || self.dot || self.json
+        self.explain || self.dot || self.json || self.why_not.is_some()
     }
 }
 
@@ -49,7 +52,8 @@ pub(super) struct Inspector<'a> {
     pub module: &'a Module,
     pub symbol: Option<&'a str>,
     pub pointees: OnceCell<FunctionPointees>,
-    pub found: RefCell<(Vec<Dump>, Vec<Change>)>,
+    pub probe: Option<&'a Probe>,
+    pub found: RefCell<(Vec<Dump>, Vec<Change>, Vec<Finding>)>,
 }
 
 /// The value of the input that a value of the graph was made for.
@@ -97,7 +101,7 @@ impl Inspector<'_> {
     /// Hands what was found to the report of the body's first graph.
     pub fn finish(self, report: Option<&mut Report>) {
         if let Some(report) = report {
-            (report.dumps, report.changes) = self.found.into_inner();
+            (report.dumps, report.changes, report.findings) = self.found.into_inner();
         }
     }
 }
@@ -107,7 +111,14 @@ impl Observer for Inspector<'_> {
         self.wanted.dot && self.is_dumped()
     }
 
+    fn wants_proofs(&self) -> bool {
+        self.probe.is_some()
+    }
+
     fn observe(&self, stage: Stage, graph: &RegionGraph, body: &Body) {
+        if let (Some(probe), Stage::Extracted(choice)) = (self.probe, stage) {
+            self.found.borrow_mut().2.extend(why_not(graph, choice, probe));
+        }
         let is_dumped = (self.wanted.dot || self.wanted.json) && self.is_dumped();
         match stage {
             Stage::Built => self.dump("before", graph, body, None),

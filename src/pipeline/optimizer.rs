@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use super::engine::Engine;
 use super::{rounds, superopt};
 use crate::cost::{CostModel, Model};
-use crate::egraph::Effort;
-use crate::egraph::matcher::Linked;
+use crate::egraph::matcher::{Linked, Probe};
 use crate::egraph::terms::Cause;
+use crate::egraph::{Effort, Limits, Stop};
 use crate::ir::verify::verify;
 use crate::ir::{Diagnostic, Error, Module, Severity, Text};
 use crate::ir_bridge;
@@ -35,6 +35,7 @@ pub struct Optimizer {
     pub(super) built_in: bool,
     pub(super) cost: Arc<dyn CostModel>,
     pub(super) effort: Effort,
+    pub(super) limits: Limits,
     pub(super) inlines: bool,
     pub(super) trace: bool,
     pub(super) inspection: super::Inspection,
@@ -54,7 +55,7 @@ pub struct Report {
     pub merged: usize,
     /// How many calls were inlined.
     pub inlined: usize,
-    /// Each e-graph that was built, under [`Optimizer::trace`]; else those with a wrong rule.
+    /// Each e-graph that was built, under [`Optimizer::trace`]; else those that a warning is about.
     pub regions: Vec<RegionReport>,
     /// The names of the rules that matched so often that they were held back.
     pub backed_off: Vec<String>,
@@ -104,6 +105,7 @@ impl Optimizer {
             rules: rules.with_one_way(&refutes_reverse),
             cost: Model::default().boxed().into(),
             effort: Effort::default(),
+            limits: Limits::default(),
             inlines: true,
             trace: false,
             inspection: super::Inspection::default(),
@@ -116,6 +118,19 @@ impl Optimizer {
     #[must_use]
     pub fn effort(self, effort: Effort) -> Self {
         Self { effort, ..self }
+    }
+
+    /// Stops the rules from adding e-nodes to a graph of this size, whatever the effort.
+    #[must_use]
+    pub fn node_limit(self, nodes: usize) -> Self {
+        Self { limits: Limits { nodes: Some(nodes), ..self.limits }, ..self }
+    }
+
+    /// Stops the rules after so many iterations on a graph, whatever the effort. In an iteration, a
+    /// user's rules go one step further.
+    #[must_use]
+    pub fn iter_limit(self, iterations: usize) -> Self {
+        Self { limits: Limits { iterations: Some(iterations), ..self.limits }, ..self }
     }
 
     /// Sets what counts as better code.
@@ -191,15 +206,26 @@ impl Optimizer {
             module.bodies = bodies;
             shell
         });
-        let mut report =
-            rounds::run(&Engine { optimizer: self, rules: &rules, stop, inspected }, module)?;
+        let probe =
+            self.inspection.why_not.as_ref().map(|name| self.probe(&rules, name)).transpose()?;
+        let engine = Engine { optimizer: self, rules: &rules, stop, inspected, probe };
+        let mut report = rounds::run(&engine, module)?;
         evidence.restore(module);
         report.warnings = rules.warnings();
         report.backed_off = rules.backed_off().iter().map(|rule| rule.name().to_owned()).collect();
         let wrong = report.regions.iter().filter(|region| !region.graph.wrong_rules.is_empty());
         let warnings = wrong.take(Error::MOST).map(|region| self.blame(module, &region.graph));
         report.warnings.extend(warnings);
+        report.warnings.extend(limit_notice(&report.regions));
         Ok(report)
+    }
+
+    pub(super) fn probe(&self, rules: &Arc<Linked>, name: &str) -> Result<Probe, Error> {
+        // A user's rule hides a built-in one of its name.
+        let number = self.rules.all().iter().rposition(|rule| rule.name() == name);
+        number
+            .and_then(|number| Probe::new(rules, number as u32))
+            .ok_or_else(|| Error::new(format!("no rule is named `{name}`")))
     }
 
     fn blame(&self, module: &Module, graph: &ir_bridge::Report) -> Diagnostic {
@@ -215,4 +241,24 @@ impl Optimizer {
         );
         module.source.diagnostic(Severity::Warning, graph.location.offset as usize, message)
     }
+}
+
+/// The one line that tells where a limit has cut users' rules short.
+fn limit_notice(regions: &[RegionReport]) -> Option<Diagnostic> {
+    let stop = regions.iter().filter_map(|region| region.graph.cut_short).max()?;
+    let (limit, remedy) = match stop {
+        Stop::Nodes => ("the node limit", "; `--node-limit` raises it"),
+        Stop::Rounds => ("the iteration limit", "; `--iter-limit` raises it"),
+        Stop::Interrupted => ("the time limit", ""),
+        Stop::Fuel | Stop::Saturated => ("the limit on the search from one op", ""),
+    };
+    let stopped = regions.iter().filter(|region| region.graph.cut_short == Some(stop));
+    let names: std::collections::BTreeSet<&str> =
+        stopped.map(|region| region.symbol.as_deref().unwrap_or("module")).collect();
+    let others = match names.len() - 1 {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    let message = format!("{limit} cut the rules short in @{}{others}{remedy}", names.first()?);
+    Some(Diagnostic { severity: Severity::Warning, message, position: None })
 }

@@ -10,8 +10,9 @@ use super::price::price;
 use super::superopt::Size;
 use super::{Optimizer, Report};
 use crate::dialect::llvm::pointees::Pointees;
-use crate::egraph::Stop;
+use crate::egraph::matcher::Linked;
 use crate::egraph::terms::Cause;
+use crate::egraph::{Finding, Stop};
 use crate::ir::{Module, Regions};
 
 /// The figures of one or more runs.
@@ -60,6 +61,7 @@ impl Stats {
             self.rounds += graph.rounds;
             let stop = match graph.stop {
                 Stop::Saturated => "saturated",
+                Stop::Fuel => "search limit",
                 Stop::Rounds => "round limit",
                 Stop::Nodes => "node limit",
                 Stop::Interrupted => "interrupted",
@@ -131,6 +133,39 @@ impl Optimizer {
             }
         }
         size
+    }
+
+    /// What became of the rule that [`Inspection::why_not`](super::Inspection) names: where it fired
+    /// and whether its result is used, or else where its best match was and which test that failed.
+    pub fn why_not(&self, module: &Module, report: &Report) -> String {
+        const MOST_LINES: usize = 10;
+        let Some(name) = &self.inspection.why_not else { return String::new() };
+        let findings = || report.regions.iter().flat_map(|region| &region.graph.findings);
+        let Some(best) = findings().map(|finding| finding.progress.min(Finding::FIRED)).max()
+        else {
+            let linked = Linked::new(self.rules(), &module.context).ok();
+            let root =
+                linked.and_then(|linked| self.probe(&linked, name).ok()).map(|it| it.root_name());
+            let (file, root) = (module.source.name(), root.unwrap_or_default());
+            return format!(
+                "{file}: `{name}` does not match: no code that was optimized has {root}\n"
+            );
+        };
+        let mut lines: Vec<_> = (findings().filter(|finding| finding.progress >= best))
+            .map(|it| (it.progress, it.location.map(|location| location.offset), &it.text))
+            .collect();
+        lines.sort_unstable();
+        lines.dedup();
+        let mut text = String::new();
+        for &(_, offset, finding) in lines.iter().take(MOST_LINES) {
+            let place = offset.map(|offset| module.source.position(offset as usize));
+            let place = place.map(|it| format!(":{}:{}", it.line, it.column)).unwrap_or_default();
+            _ = writeln!(text, "{}{place}: `{name}` {finding}", module.source.name());
+        }
+        if lines.len() > MOST_LINES {
+            _ = writeln!(text, "and {} more places", lines.len() - MOST_LINES);
+        }
+        text
     }
 
     /// A line for each change of a run with [`Inspection::explain`](super::Inspection): its place in

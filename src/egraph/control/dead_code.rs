@@ -105,6 +105,9 @@ impl Liveness<'_, '_> {
             return;
         }
         self.need_construct(data.part_of);
+        if let Some(tie) = skeleton.tie(arg) {
+            self.need_instr(tie);
+        }
         // Arguments are made in order, so they are sorted.
         if let Ok(port) = data.args[data.fixed..].binary_search(&arg) {
             let edges = flow.predecessors(block).iter();
@@ -221,7 +224,12 @@ impl RegionGraph<'_> {
         let is_forwarded = data.node.is_some_and(|id| terms.resolve(id) != terms.find(id));
         let (mut is_needed, mut work) = (false, 0);
         for class in data.results().filter_map(|val| self.known_class(val)) {
-            if !classes.contains(class.into()) || terms.is_leaf(class) || terms.is_constant(class) {
+            if !classes.contains(class.into()) || terms.is_constant(class) {
+                continue;
+            }
+            // A user's rule may need this form again, once the leaf has been replaced.
+            if terms.is_leaf(class) {
+                is_needed |= data.state == State::Floating && terms.is_watched(class);
                 continue;
             }
             is_needed = true;

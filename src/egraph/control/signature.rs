@@ -74,7 +74,7 @@ impl RegionGraph<'_> {
             data.args.iter().for_each(|&arg| emit(Token::Argument(skeleton.vals[arg].ty)));
             for instr in skeleton.pinned(block) {
                 let data = &skeleton.instrs[instr];
-                (self.shape(instr).may(Permissions::MERGE) && !data.has_regions).then_some(())?;
+                self.shape(instr).may(Permissions::MERGE).then_some(())?;
                 emit(Token::Op(data.op.index() as u32));
                 emit(Token::Count(data.flags.bits().into()));
             }

@@ -93,10 +93,17 @@ impl Tree {
 
     fn match_class(&self, terms: &Terms, class: Id, (mut bound, one_way): Found) -> Vec<Found> {
         let holds = match *self {
-            Tree::Variable(variable) => *bound[variable].get_or_insert(class) == class,
+            Tree::Variable(variable) => {
+                let first = *bound[variable].get_or_insert(class);
+                bound[variable] = terms.common_refinement(first, class);
+                return bound[variable]
+                    .map(|_| (bound, one_way || first != class))
+                    .into_iter()
+                    .collect();
+            }
             Tree::Literal(value) => terms.word(class) == Some(value),
             Tree::Op(..) => {
-                let edges = terms.refinements(class).map(|target| (terms.resolve(target), true));
+                let edges = terms.reachable(class).into_iter().skip(1).map(|target| (target, true));
                 let holders = edges.chain([(class, one_way)]);
                 let nodes = holders.flat_map(|(holder, one_way)| {
                     terms.members(holder).map(move |id| (id, one_way))
@@ -143,15 +150,7 @@ fn grow(terms: &mut Terms, ops: &[(usize, Vec<usize>)], relations: &[(usize, usi
         let (name, count, ..) = OPS[*op];
         let operands: Vec<Id> =
             picks[..count].iter().map(|pick| classes[pick % classes.len()]).collect();
-        let (properties, attributes) = (Attr::EMPTY, Attr::EMPTY);
-        let (types, results) = (vec![ty; count].into(), vec![ty].into());
-        let op = OpaqueOp {
-            name: cx.intern_name(name),
-            properties,
-            attributes,
-            operands: types,
-            results,
-        };
+        let op = OpaqueOp::new(cx.intern_name(name), Attr::EMPTY, vec![ty; count].into(), &[ty]);
         classes.push(terms.add_op(op, &operands).0[0]);
     }
     let ops = &classes[first_op..];
@@ -164,17 +163,17 @@ fn grow(terms: &mut Terms, ops: &[(usize, Vec<usize>)], relations: &[(usize, usi
 
 /// What the bytecode finds at the node `id`, by rule.
 fn search(
-    linked: &Linked,
+    linked: &std::sync::Arc<Linked>,
     terms: &Terms,
     id: Id,
     orders: &[Vec<usize>],
 ) -> BTreeSet<(usize, Found)> {
     let (matcher, program, node) = (linked.rewriter(), linked.program(), terms.node(id));
     matcher.with_frame(|frame| {
-        let mut search = Search::new(&matcher, terms, frame);
-        search.start_at_op(Entry::General, node, Some(terms.find(id)));
-        if let Some(root) = Candidate::of(program, terms, node) {
-            search.start_at_node(Entry::Scalar, id, &root);
+        let mut search = Search::exploring(&matcher, terms, frame);
+        search.start_at_op(Entry::General, id);
+        if let Some(root) = Candidate::of(program, terms, node, true) {
+            search.start_at_node(Entry::Exploring, id, &root);
         }
         let mut all = BTreeSet::new();
         for found in frame.matches.clone() {

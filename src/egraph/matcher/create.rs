@@ -2,23 +2,24 @@
 
 use smallvec::SmallVec;
 
-use crate::egraph::terms::OpaqueOp;
+use crate::egraph::terms::{Bodies, OpaqueOp};
 use crate::ir::facts::{Arity, Derivation, Group, TypeClasses};
 use crate::ir::{
-    self, Attr, AttrKind, Body, Context, Location, Op, OpFacts, OpName, Text, Traits, Type,
-    TypeKind,
+    self, Attr, AttrKind, Body, Context, Dialects, Location, Op, OpFacts, OpName, Regions, Text,
+    Traits, Type, TypeKind,
 };
 
 type Types = SmallVec<[Type; 4]>;
 
 /// An op as a rule describes it. Operands and result types are in the groups that the rule writes.
-#[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Description {
     pub name: OpName,
     pub operands: SmallVec<[Types; 4]>,
     pub attributes: SmallVec<[(Text, Attr); 2]>,
     /// `None` asks for inference.
     pub results: Option<SmallVec<[Types; 2]>>,
+    /// The matched op whose regions it gets.
+    pub donor: Option<OpaqueOp>,
 }
 
 /// The attribute that goes with `Traits::OPERAND_SEGMENTS` or `Traits::RESULT_SEGMENTS`.
@@ -64,7 +65,15 @@ impl Description {
             attributes: cx.dict(attributes),
             operands: self.operands.iter().flatten().copied().collect(),
             results: results.iter().flatten().copied().collect(),
+            bodies: self
+                .donor
+                .as_ref()
+                .and_then(|donor| donor.bodies)
+                .map(|bodies| Bodies { are_speculatable: false, ..bodies }),
         };
+        if self.donor.as_ref().is_some_and(|donor| !takes_regions(cx, &op, donor)) {
+            return Err(format!("'{name}' does not fit the body that it is given"));
+        }
         verify(cx, &op).map_err(|reason| format!("'{name}' {reason}"))?;
         Ok(op)
     }
@@ -130,6 +139,24 @@ impl Description {
     }
 }
 
+/// Whether `op` may have the regions of `donor`. The arguments of a region follow from the element
+/// types of its op. Between two kinds of op of a user's dialect, the rule is trusted.
+fn takes_regions(cx: &Context, op: &OpaqueOp, donor: &OpaqueOp) -> bool {
+    let elements = |op: &OpaqueOp| -> Vec<_> {
+        op.operands
+            .iter()
+            .chain(&op.results)
+            .map(|&ty| derive(cx, ty, Derivation::Element))
+            .collect()
+    };
+    let is_fixed = cx.facts(op.name).traits.contains(Traits::FIXED_BODY);
+    match op.name == donor.name {
+        false if is_fixed => false,
+        false if !Dialects::is_builtin(cx.name(op.name)) => true,
+        _ => elements(op) == elements(donor),
+    }
+}
+
 fn derive(cx: &Context, ty: Type, derivation: Derivation) -> Option<Type> {
     let mut kind = cx.ty(ty).clone();
     let element = match &mut kind {
@@ -157,6 +184,12 @@ fn verify(cx: &Context, parts: &OpaqueOp) -> Result<(), String> {
     op.operands
         .extend(parts.operands.iter().map(|&ty| body.add_argument(block, ty, Location::default())));
     (op.properties, op.attributes) = (parts.properties, parts.attributes);
+    let regions = (0..parts.bodies.map_or(0, |bodies| bodies.count)).map(|_| {
+        let (region, block) = (body.add_region(), body.add_block());
+        body[region].blocks.push(block);
+        region
+    });
+    op.regions = Regions::Inline(regions.collect());
     let op = body.add_op(op, parts.results.iter().copied());
     ir::verify::check_op(cx, &body, &body[op])
 }

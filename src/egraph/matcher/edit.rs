@@ -2,108 +2,42 @@
 
 use smallvec::SmallVec;
 
+use super::apply::Applier;
 use super::create::Description;
-use super::frame::{Action, Frame, Match, View};
+use super::frame::{Frame, List, View};
+use super::natives;
+use super::parts::body_attribute;
 use super::search::Search;
-use super::{Matcher, natives};
-use crate::egraph::terms::{Cause, Id, Kind, OpaqueOp, Terms, Verdict};
+use crate::egraph::terms::{Id, OpaqueId, Verdict};
 use crate::ir::{OpName, Type};
-use crate::pdl::bytecode::{Creation, Edit, Instr, Part, Reg, Replacement, ResultTypes, Script};
-use crate::pdl::natives::{Origin, Value};
-
-/// How many classes are looked at to guess what a term adds to the input.
-const PRICED_CLASSES: usize = 32;
+use crate::pdl::bytecode::{
+    Creation, Edit, Instr, LiteralId, Reg, Replacement, ResultTypes, Script,
+};
+use crate::pdl::natives::{Origin, Value, bodies};
 
 type Classes = SmallVec<[Id; 2]>;
 
-/// A one-way step that waits for the other matches at its root.
-struct Refinement {
-    source: Id,
-    target: Id,
-    rule: u32,
-}
-
-/// The run of one script.
-struct Editor<'e, 't> {
-    matcher: &'e Matcher<'e>,
-    terms: &'e mut Terms<'t>,
-    script: &'e Script,
-    exact: bool,
-    /// Every op that it replaces is safe to run anywhere, so the rule says that its new ops are too.
-    vouches: bool,
-}
-
-impl Matcher<'_> {
-    /// Applies the matches in `frame` of rules that name their ops. `root` is the node at which they
-    /// were found. Returns whether anything was news, and the first verdict on an op with effects.
-    pub(super) fn edit(
-        &self,
-        terms: &mut Terms,
-        frame: &mut Frame,
-        root: Option<Id>,
-    ) -> (bool, Option<(Verdict, Cause)>) {
-        let (mut changed, mut verdict) = (false, None);
-        let mut refinements = Vec::new();
-        for at in 0..frame.matches.len() {
-            let found = frame.matches[at];
-            let Action::Run(script) = found.action else { continue };
-            let script = &self.linked.program().scripts[script as usize];
-            let mut run = |terms: &mut Terms| {
-                let exact = !script.one_way && !found.trail.one_way;
-                let mut editor = Editor { matcher: self, terms, script, exact, vouches: false };
-                editor
-                    .run(frame, found)
-                    .is_some_and(|()| editor.relate(frame, &mut refinements, &mut verdict))
-            };
-            changed |= match root {
-                Some(_) if !terms.has_room() => break,
-                Some(root) => self.budget.spend(
-                    terms,
-                    &self.linked.rules().all()[script.rule as usize],
-                    script.rule,
-                    root,
-                    run,
-                ),
-                None => run(terms),
-            };
-        }
-        // The first step that is plainly cheaper replaces its source for good, so the best goes first.
-        refinements.sort_by_cached_key(|step| added_cost(terms, step.target));
-        for Refinement { source, target, rule } in refinements {
-            changed |= terms.refine(source, target, Cause::Rule(rule));
-        }
-        (changed, verdict)
-    }
-}
-
-/// About what computing `class` costs beyond what the input computes anyway.
-fn added_cost(terms: &Terms, class: Id) -> u64 {
-    let mut open: SmallVec<[Id; 8]> = SmallVec::from_slice(&[class]);
-    let mut cost = 0;
-    for _ in 0..PRICED_CLASSES {
-        let Some(class) = open.pop().map(|class| terms.resolve(class)) else { break };
-        if !terms.is_input(class) {
-            cost += u64::from(terms.cost(terms.form_id(class)).unwrap_or(u32::MAX));
-            open.extend_from_slice(terms.form(class).operands());
-        }
-    }
-    cost
-}
-
-impl Editor<'_, '_> {
+impl Applier<'_, '_> {
     fn ill_typed<T>(&self, reason: String) -> Option<T> {
-        self.matcher.linked.note_ill_typed(self.script.rule, reason);
+        self.matcher.linked.note_ill_typed(self.matcher.rule_of(self.found.action), reason);
         None
     }
 
-    fn run(&mut self, frame: &mut Frame, found: Match) -> Option<()> {
-        let count = self.script.registers;
-        frame.registers[..count].copy_from_slice(&frame.saved[found.start..found.start + count]);
-        let floats = |replacement: &Replacement| {
-            frame.view(replacement.op).class.is_some_and(|class| self.terms.floats(class))
-        };
-        self.vouches = self.script.replacements.iter().all(floats) && !found.trail.crossed;
-        for edit in &self.script.edits {
+    /// Runs a script. If its root has effects, returns what becomes of that.
+    pub fn edit(&mut self, frame: &mut Frame, script: &Script) -> Option<Verdict> {
+        let (start, count) = (self.found.start, script.registers);
+        frame.registers[..count].copy_from_slice(&frame.saved[start..start + count]);
+        let is_term = |replacement: &Replacement| frame.view(replacement.op).class.is_some();
+        self.vouches = !self.found.trail.is_guarded && script.replacements.iter().all(is_term);
+        let in_use = (frame.lists.len(), frame.views.len());
+        let verdict = self.run(frame, script).and_then(|()| self.replace(frame, script));
+        frame.lists.truncate(in_use.0);
+        frame.views.truncate(in_use.1);
+        verdict
+    }
+
+    fn run(&mut self, frame: &mut Frame, script: &Script) -> Option<()> {
+        for edit in &script.edits {
             match edit {
                 Edit::Do(Instr::Call(call)) => {
                     let call = &self.matcher.linked.program().calls[*call as usize];
@@ -111,21 +45,28 @@ impl Editor<'_, '_> {
                     natives::store(frame, call.out, results, &mut |value| self.class_of(value))?;
                 }
                 &Edit::Do(instr) => {
-                    if let Instr::Get { part: Part::Results, from, .. } = instr {
-                        self.results(frame, from);
+                    let compute = |this: &Self, frame: &mut Frame| {
+                        Search::exploring(this.matcher, this.terms, frame).compute(instr)
+                    };
+                    if compute(self, frame).is_some() {
+                        continue;
                     }
-                    if Search::new(self.matcher, self.terms, frame).compute(instr).is_none() {
+                    // The graph may lack one of several results.
+                    for &op in &script.matched {
+                        self.results(frame, op);
+                    }
+                    if compute(self, frame).is_none() {
                         return self.ill_typed("it uses a result that an op does not have".into());
                     }
                 }
                 Edit::Join { lists, out } => {
                     let start = frame.lists.len();
-                    lists.iter().for_each(|&list| {
-                        frame.lists.extend_from_within(frame.list_in(list).range())
-                    });
+                    for &list in lists {
+                        frame.lists.extend_from_within(frame.list_in(list).range());
+                    }
                     frame.registers[usize::from(*out)] = frame.list_since(start).into();
                 }
-                Edit::Create(creation) => self.create(frame, creation)?,
+                Edit::Create(creation) => self.create(frame, script, creation)?,
             }
         }
         Some(())
@@ -135,68 +76,132 @@ impl Editor<'_, '_> {
         self.terms.ty(self.terms.sort_of(class))
     }
 
-    fn create(&mut self, frame: &mut Frame, creation: &Creation) -> Option<()> {
-        let linked = self.matcher.linked;
-        let text = |literal: u32| linked.program().literals[literal as usize].1.clone();
-        let operand_types =
-            |&list: &Reg| frame.classes_in(list).map(|class| self.type_of(class)).collect();
-        let result_types = |&list: &Reg| frame.items(list).iter().map(|&ty| Type(ty)).collect();
-        let description = Description {
-            name: OpName(linked.handle(creation.name)),
-            operands: creation.operands.iter().map(operand_types).collect(),
-            attributes: creation
-                .attributes
-                .iter()
-                .map(|&(name, reg)| (text(name), frame.attr(reg)))
-                .collect(),
-            results: match &creation.types {
-                ResultTypes::Lists(lists) => Some(lists.iter().map(result_types).collect()),
-                ResultTypes::Inferred => None,
-            },
-        };
-        let operands: SmallVec<[Id; 4]> =
-            creation.operands.iter().flat_map(|&list| frame.classes_in(list)).collect();
-        let op = self.complete(description)?;
-        let (name, properties, attributes) = (op.name, op.properties, op.attributes);
-        let types = frame.list(op.results.iter().map(|ty| ty.0));
-        let results = self.add(op, &operands);
-        let (operands, results) =
-            (frame.list_of_classes(operands), Some(frame.list_of_classes(results)));
+    fn literal(&self, literal: LiteralId) -> &crate::ir::Text {
+        &self.matcher.linked.program().literals[literal as usize].1
+    }
+
+    /// The matched op whose regions a new one gets, and the attribute that names it, if one does.
+    fn donor(
+        &self,
+        frame: &Frame,
+        script: &Script,
+        creation: &Creation,
+    ) -> Option<(View, Option<Reg>)> {
+        let has_bodies = |view: &View| view.op.is_some_and(|op| self.terms.op(op).bodies.is_some());
+        let mut matched = script.matched.iter().map(|&reg| frame.view(reg)).filter(has_bodies);
+        let mut attributes = creation.attributes.iter();
+        match attributes.find(|entry| &**self.literal(entry.0) == bodies::ATTRIBUTE) {
+            Some(&(_, reg)) => {
+                let is_named =
+                    |view: &View| body_attribute(self.terms, frame, *view) == Some(frame.attr(reg));
+                Some((matched.find(is_named)?, Some(reg)))
+            }
+            None => {
+                let name = OpName(self.matcher.linked.handle(creation.name));
+                Some((matched.find(|view| view.name == name)?, None))
+            }
+        }
+    }
+
+    fn create(&mut self, frame: &mut Frame, script: &Script, creation: &Creation) -> Option<()> {
+        let donor = self.terms.has_bodies().then(|| self.donor(frame, script, creation)).flatten();
+        let op = self.op_for(frame, creation, donor)?;
+        let captures = donor.map_or(List::default(), |donor| donor.0.captures);
+
+        let start = frame.lists.len();
+        for &list in &creation.operands {
+            frame.lists.extend_from_within(frame.list_in(list).range());
+        }
+        let operands = frame.list_since(start);
+        frame.lists.extend_from_within(captures.range());
+        let children: SmallVec<[Id; 4]> = frame.lists[start..].iter().map(|&it| Id(it)).collect();
+        let results = self.add_op(op, &children)?;
+        let known = self.terms.op(op);
         let view = View {
-            name,
-            properties,
-            attributes,
+            name: known.name,
+            properties: known.properties,
+            attributes: known.attributes,
             operands,
-            types,
+            types: frame.list(known.results.iter().map(|ty| ty.0)),
+            captures,
+            op: Some(op),
             class: None,
             through: None,
-            results,
+            results: Some(frame.list_of_classes(results)),
         };
         frame.set_view(creation.out, view);
         Some(())
     }
 
-    fn add(&mut self, op: OpaqueOp, operands: &[Id]) -> Classes {
-        let (results, exact) = self.terms.add_op(op, operands);
-        self.exact &= exact;
-        for &result in results.iter().filter(|_| self.vouches) {
-            let form = self.terms.form(result);
-            if let Kind::Result(_) = form.kind() {
-                self.terms.vouch_for(form.operands()[0]);
-            }
-            self.terms.vouch_for(result);
+    /// The op that a rule describes, unless that is not valid.
+    fn op_for(
+        &mut self,
+        frame: &Frame,
+        creation: &Creation,
+        donor: Option<(View, Option<Reg>)>,
+    ) -> Option<OpaqueId> {
+        const SEPARATOR: u32 = u32::MAX;
+        let donor_op = donor.and_then(|donor| donor.0.op);
+        let attributes =
+            creation.attributes.iter().filter(|entry| Some(entry.1) != donor.and_then(|it| it.1));
+        let mut key = SmallVec::<[u32; 16]>::new();
+        let rule = self.matcher.rule_of(self.found.action);
+        key.extend_from_slice(&[rule, creation.out.into(), donor_op.map_or(SEPARATOR, |op| op.0)]);
+        for &list in &creation.operands {
+            frame.classes_in(list).for_each(|class| key.push(self.terms.sort_of(class).0));
+            key.push(SEPARATOR);
         }
-        results
+        attributes.clone().for_each(|entry| key.push(frame.attr(entry.1).0));
+        if let ResultTypes::Lists(lists) = &creation.types {
+            for &list in lists {
+                frame.items(list).iter().for_each(|&ty| key.push(ty));
+                key.push(SEPARATOR);
+            }
+        }
+        if let Some(&known) = self.matcher.built.borrow().get(&key[..]) {
+            return known;
+        }
+        let operand_types =
+            |&list: &Reg| frame.classes_in(list).map(|class| self.type_of(class)).collect();
+        let result_types = |&list: &Reg| frame.items(list).iter().map(|&ty| Type(ty)).collect();
+        let description = Description {
+            name: OpName(self.matcher.linked.handle(creation.name)),
+            operands: creation.operands.iter().map(operand_types).collect(),
+            attributes: attributes
+                .map(|it| (self.literal(it.0).clone(), frame.attr(it.1)))
+                .collect(),
+            results: match &creation.types {
+                ResultTypes::Lists(lists) => Some(lists.iter().map(result_types).collect()),
+                ResultTypes::Inferred => None,
+            },
+            donor: donor_op.map(|op| self.terms.op(op).clone()),
+        };
+        let op = self.complete(&description);
+        self.matcher.built.borrow_mut().insert(key[..].into(), op);
+        op
     }
 
-    fn complete(&self, description: Description) -> Option<OpaqueOp> {
-        let mut completed = self.matcher.completed.borrow_mut();
-        let op = completed.entry(description).or_insert_with_key(|description| {
-            description
-                .complete(self.terms.setting.cx)
-                .map_or_else(|reason| self.ill_typed(reason), Some)
-        });
-        op.clone()
+    fn complete(&mut self, description: &Description) -> Option<OpaqueId> {
+        match description.complete(self.terms.setting.cx) {
+            Ok(op) => Some(self.terms.intern_op(op)),
+            Err(reason) => self.ill_typed(reason),
+        }
+    }
+
+    /// The classes of the results of a new op.
+    fn add_op(&mut self, op: OpaqueId, operands: &[Id]) -> Option<Classes> {
+        self.is_exact &= operands.iter().all(|&operand| self.terms.resolve_exactly(operand).1);
+        let node = self.terms.op_node(op, operands);
+        let whole = self.add(node)?;
+        match self.terms.op(op).results.len() {
+            1 => Some(Classes::from_slice(&[whole])),
+            count => (0..count)
+                .map(|at| {
+                    let node = self.terms.result_node(whole, at, self.terms.op(op).results[at]);
+                    self.add(node)
+                })
+                .collect(),
+        }
     }
 
     /// The class of a value that a native rewrite has given.
@@ -204,18 +209,16 @@ impl Editor<'_, '_> {
         let Origin::Made(op) = &value.origin else { return natives::matched_class(value) };
         let operands: Vec<Id> =
             op.operands.iter().map(|operand| self.class_of(operand)).collect::<Option<_>>()?;
+        let attributes = op.attributes.iter().map(|(name, value)| (name.as_str().into(), *value));
         let description = Description {
             name: self.terms.setting.cx.intern_name(&op.name),
             operands: operands.iter().map(|&operand| [self.type_of(operand)][..].into()).collect(),
-            attributes: op
-                .attributes
-                .iter()
-                .map(|(name, value)| (name.as_str().into(), *value))
-                .collect(),
+            attributes: attributes.collect(),
             results: Some([op.types[..].into()].into_iter().collect()),
+            donor: None,
         };
-        let op = self.complete(description)?;
-        self.add(op, &operands).first().copied()
+        let op = self.complete(&description)?;
+        self.add_op(op, &operands)?.first().copied()
     }
 
     /// The classes of an op's results, which are added if it has several; none if it has effects.
@@ -254,40 +257,25 @@ impl Editor<'_, '_> {
         ))
     }
 
-    /// Records the script's equalities, and hands on the rest. Returns whether any was news.
-    fn relate(
-        &mut self,
-        frame: &Frame,
-        refinements: &mut Vec<Refinement>,
-        verdict: &mut Option<(Verdict, Cause)>,
-    ) -> bool {
-        let (script, mut changed) = (self.script, false);
-        if script
-            .replacements
-            .iter()
-            .any(|replacement| self.check_types(frame, replacement).is_none())
-        {
-            return false;
-        }
+    /// Relates the results of each replaced op to their new values.
+    fn replace(&mut self, frame: &Frame, script: &Script) -> Option<Verdict> {
+        script.replacements.iter().try_for_each(|it| self.check_types(frame, it))?;
+        let mut verdict = None;
         for replacement in &script.replacements {
-            let targets = replacement.with.map(|with| frame.classes_in(with).collect::<Classes>());
+            let targets = replacement.with.map(|with| frame.classes_in(with));
             let Some(sources) = self.results(frame, replacement.op) else {
-                verdict.get_or_insert((
-                    targets.map_or(Verdict::Erase, Verdict::Replace),
-                    Cause::Rule(script.rule),
-                ));
+                verdict = Some(targets.map_or(Verdict::Erase, |it| Verdict::Replace(it.collect())));
                 continue;
             };
             let drops = replacement.dropped.iter().any(|&list| !frame.items(list).is_empty());
+            let is_exact = self.is_exact && !script.one_way && !drops && !replacement.reaches_out;
             // An op without effects goes by itself once it is unused, so erasing one does nothing.
-            for (source, target) in sources.into_iter().zip(targets.unwrap_or_default()) {
-                if self.exact && !drops && !replacement.reaches_out {
-                    changed |= self.terms.equate(source, target, Cause::Rule(script.rule));
-                } else if !replacement.reaches_out || self.terms.has_leaves_within(target, source) {
-                    refinements.push(Refinement { source, target, rule: script.rule });
+            for (source, target) in sources.into_iter().zip(targets.into_iter().flatten()) {
+                if !replacement.reaches_out || self.terms.has_leaves_within(target, source) {
+                    self.relate(frame, source, target, is_exact);
                 }
             }
         }
-        changed
+        verdict
     }
 }

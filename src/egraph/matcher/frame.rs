@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::dialect::scalar::{Bits, Family, Flags};
 use crate::egraph::analysis::Facts;
-use crate::egraph::terms::Id;
+use crate::egraph::terms::{Id, OpaqueId, Visit};
 use crate::ir::{Attr, OpName};
 use crate::pdl::bytecode::{Outline, Reg};
 
@@ -14,8 +14,12 @@ use crate::pdl::bytecode::{Outline, Reg};
 pub(super) struct Trail {
     /// It crossed a one-way edge or a node with fast-math flags.
     pub one_way: bool,
-    /// It crossed a one-way edge, perhaps to an op that may trap.
+    /// It crossed a one-way edge.
     pub crossed: bool,
+    /// It passed an op that is not speculatable.
+    pub is_guarded: bool,
+    /// It passed a node that has changed since the rules last looked.
+    pub is_fresh: bool,
     /// The fast-math flags that all its float nodes have, once it has passed one.
     pub common: Option<Flags>,
     /// The flags and the family of the node that it bound last.
@@ -27,6 +31,8 @@ impl Trail {
     pub const START: Trail = Trail {
         one_way: false,
         crossed: false,
+        is_guarded: false,
+        is_fresh: true,
         common: None,
         flags: Flags::empty(),
         family: Family::Arith,
@@ -39,7 +45,7 @@ impl Trail {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Action {
     Cook(u32),
     Run(u32),
@@ -52,10 +58,12 @@ pub(super) struct Match {
     pub trail: Trail,
     /// Where its registers, and then its constants, start in [`Frame::saved`].
     pub start: usize,
+    /// The nodes that it passed, in [`Frame::visits`].
+    pub visits: List,
 }
 
 /// A run of classes or of types in [`Frame::lists`]. It fits a register.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct List {
     start: u32,
     len: u32,
@@ -68,6 +76,12 @@ impl List {
 
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.start as usize + self.len()
+    }
+
+    /// The first `count` members, or all if there are fewer, and the others.
+    pub fn split_at(self, count: usize) -> (List, List) {
+        let len = count.min(self.len()) as u32;
+        (List { len, ..self }, List { start: self.start + len, len: self.len - len })
     }
 
     /// `len` members from the one at `start` on, if there are so many.
@@ -91,6 +105,10 @@ pub(super) struct View {
     pub attributes: Attr,
     pub operands: List,
     pub types: List,
+    /// The values that its regions capture.
+    pub captures: List,
+    /// The op, if it is an opaque one.
+    pub op: Option<OpaqueId>,
     /// The class of its result or of the tuple of them, if it was matched and has no effects.
     pub class: Option<Id>,
     /// The one of several results that the match came through, and the class that stands for it.
@@ -99,7 +117,7 @@ pub(super) struct View {
     pub results: Option<List>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Frame {
     /// A scalar register holds a class in its low half, and in its high half an input value.
     pub registers: Vec<u64>,
@@ -114,6 +132,11 @@ pub(super) struct Frame {
     pub saved: Vec<u64>,
     pub lists: Vec<u32>,
     pub views: Vec<View>,
+    /// The nodes that the search has passed on its way here, if proofs are recorded.
+    pub path: Vec<Visit>,
+    visits: Vec<Visit>,
+    /// The most tests of a probed rule that have passed, with the registers and lists at that point.
+    pub furthest: Option<(u16, Box<Frame>)>,
 }
 
 impl Frame {
@@ -135,6 +158,22 @@ impl Frame {
         self.saved.clear();
         self.lists.clear();
         self.views.clear();
+        self.visits.clear();
+    }
+
+    /// Notes a match, with the first `registers` registers.
+    #[inline]
+    pub fn accept(&mut self, action: Action, trail: Trail, registers: usize) {
+        let visits = List { start: self.visits.len() as u32, len: self.path.len() as u32 };
+        self.matches.push(Match { action, trail, start: self.saved.len(), visits });
+        self.saved.extend_from_slice(&self.registers[..registers]);
+        if !self.path.is_empty() {
+            self.visits.extend_from_slice(&self.path);
+        }
+    }
+
+    pub fn visits_of(&self, found: Match) -> &[Visit] {
+        &self.visits[found.visits.range()]
     }
 
     /// The class in a register.
@@ -143,6 +182,7 @@ impl Frame {
         class_in(self.registers[usize::from(reg)])
     }
 
+    #[inline]
     pub fn attr(&self, reg: Reg) -> Attr {
         Attr(self.registers[usize::from(reg)] as u32)
     }

@@ -1,7 +1,7 @@
 //! Rules tied to one module's context, and what they have to report about that module.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ahash::AHashMap;
 
@@ -26,8 +26,9 @@ pub struct Linked {
     literals: AHashMap<(LiteralKind, u32), LiteralId>,
     /// The literal of each op name, by its handle.
     names: Vec<Option<LiteralId>>,
-    /// Whether a user's rule is explosive.
-    pub(super) wants_fuel: bool,
+    /// Whether rules match ops of each name, by its handle.
+    watched: Vec<bool>,
+    pub(super) has_user_rules: bool,
     warnings: Vec<Diagnostic>,
     reports: Mutex<Reports>,
 }
@@ -37,7 +38,7 @@ impl Linked {
     ///
     /// # Errors
     /// If a rule asks for what the facts of its ops rule out, such as building one with effects.
-    pub fn new(rules: &Rules, cx: &Context) -> Result<Self, Error> {
+    pub fn new(rules: &Rules, cx: &Context) -> Result<Arc<Self>, Error> {
         let warnings = rules.check(cx)?;
         let (mut handles, mut literals, mut names) = (Vec::new(), AHashMap::default(), Vec::new());
         for (id, (kind, text)) in (0..).zip(&rules.program().literals) {
@@ -55,21 +56,25 @@ impl Linked {
                 literals.insert((*kind, handle), id);
             }
         }
-        let wants_fuel = rules.iter().any(|rule| rule.explosive && !rule.built_in);
-        Ok(Self {
+        let mut watched = vec![false; names.len()];
+        for &name in &rules.program().watched_names {
+            watched[handles[name as usize] as usize] = true;
+        }
+        Ok(Arc::new(Self {
             rules: rules.clone(),
-            wants_fuel,
+            watched,
+            has_user_rules: rules.iter().any(|rule| !rule.built_in),
             handles,
             literals,
             names,
             warnings,
             reports: Mutex::default(),
-        })
+        }))
     }
 
     /// The rules for one graph.
-    pub fn rewriter(&self) -> Matcher<'_> {
-        Matcher::new(self)
+    pub fn rewriter(self: &Arc<Self>) -> Matcher {
+        Matcher::new(self.clone())
     }
 
     /// The rules.
@@ -120,8 +125,8 @@ impl Linked {
     }
 
     /// Whether a rule may match an op of this name.
-    pub(super) fn mentions(&self, name: OpName) -> bool {
-        self.program().matches_any_op || self.name_key(name).is_some()
+    pub(super) fn watches(&self, name: OpName) -> bool {
+        self.program().matches_any_op || self.watched.get(name.0 as usize) == Some(&true)
     }
 
     fn reports(&self) -> MutexGuard<'_, Reports> {

@@ -1,12 +1,23 @@
 //! The instructions that read and test the parts of ops: operands, results, attributes and types.
 
-use super::frame::{Action, List, Match, Trail, View};
+use smallvec::SmallVec;
+
+use super::frame::{Action, Frame, List, Trail, View};
 use super::natives;
 use super::search::Search;
-use crate::egraph::terms::Id;
+use crate::egraph::terms::{Id, Terms};
 use crate::ir::facts::Presence;
 use crate::ir::{Attr, AttrKind, Traits, Type};
-use crate::pdl::bytecode::{Instr, LiteralId, LiteralKind, Part, Reg, Step};
+use crate::pdl::bytecode::{Agreement, Instr, LiteralId, LiteralKind, Part, Reg, Step};
+use crate::pdl::natives::bodies;
+
+/// The regions of an op, with what they capture, as the attribute that rules know them by.
+pub(super) fn body_attribute(terms: &Terms, frame: &Frame, op: View) -> Option<Attr> {
+    let regions = terms.op(op.op?).bodies?;
+    let captures = frame.lists[op.captures.range()].iter().copied();
+    let identity = std::iter::once(regions.number).chain(captures).map(i64::from).collect();
+    Some(bodies::attribute(terms.setting.cx, regions.summary?, identity))
+}
 
 impl Search<'_, '_> {
     /// Runs a step of a rule that names its ops. Returns whether its block is yet to be run.
@@ -21,15 +32,28 @@ impl Search<'_, '_> {
                 }
                 None
             }
+            Instr::EachOrder { op, out, picks } => {
+                let view = self.frame.view(op);
+                self.frame.registers[usize::from(out)] = view.operands.into();
+                if picks == 0 || !view.op.is_some_and(|op| self.terms.commutes(op)) {
+                    return true;
+                }
+                let operands = self.frame.classes_in(out).collect();
+                self.each_order(step, out, operands, 0..picks.into(), trail);
+                None
+            }
             Instr::Run(script) => {
-                let (frame, count) =
-                    (&mut *self.frame, self.program.scripts[script as usize].registers);
-                frame.matches.push(Match {
-                    action: Action::Run(script),
-                    trail,
-                    start: frame.saved.len(),
-                });
-                frame.saved.extend_from_slice(&frame.registers[..count]);
+                if trail.is_fresh {
+                    let registers = self.program.scripts[script as usize].registers;
+                    self.frame.accept(Action::Run(script), trail, registers);
+                }
+                None
+            }
+            Instr::Reached(passed) => {
+                if self.frame.furthest.as_ref().is_none_or(|known| known.0 < passed) {
+                    self.frame.furthest = None;
+                    self.frame.furthest = Some((passed, Box::new(self.frame.clone())));
+                }
                 None
             }
             Instr::Length(list) => Some(self.frame.items(list).len() as i64),
@@ -45,7 +69,15 @@ impl Search<'_, '_> {
                     .map_or(index == 0 && op.types.len() == 1, |through| through.0 == index);
             }
             Instr::AtLeast(list, count) => return self.frame.items(list).len() >= count.into(),
-            Instr::SameList(a, b) => return self.frame.items(a) == self.frame.items(b),
+            Instr::SameList(a, b, agreement) => {
+                if self.frame.items(a) == self.frame.items(b) {
+                    return true;
+                }
+                if agreement != Agreement::Identical && self.terms.has_alternatives() {
+                    self.run_on_refinements(step, [a, b], agreement, trail);
+                }
+                None
+            }
             Instr::Call(call) => {
                 let call = &self.program.calls[call as usize];
                 let results = natives::call(self.terms, self.frame, call);
@@ -56,13 +88,64 @@ impl Search<'_, '_> {
             }
             instr => return self.compute(instr).is_some(),
         };
-        if let Some(block) = key.and_then(|key| self.program.case(step, key)) {
-            self.run(block, trail);
+        if let Some(case) = key.and_then(|key| self.program.case(step, key)) {
+            self.run(case.block, trail);
         }
         false
     }
 
+    /// Continues with each way to fill the places `open` from the operands there and after them. The
+    /// others keep their order.
+    fn each_order(
+        &mut self,
+        step: &Step,
+        out: Reg,
+        operands: SmallVec<[Id; 8]>,
+        open: std::ops::Range<usize>,
+        trail: Trail,
+    ) {
+        if open.is_empty() || open.start + 1 >= operands.len() {
+            self.frame.registers[usize::from(out)] = self.frame.list_of_classes(operands).into();
+            return self.run(step.then, trail);
+        }
+        for pick in open.start..operands.len() {
+            if !operands[open.start..pick].contains(&operands[pick]) && self.visit() {
+                let mut order = operands.clone();
+                order[open.start..=pick].rotate_right(1);
+                self.each_order(step, out, order, open.start + 1..open.end, trail);
+            }
+        }
+    }
+
+    /// Continues with the classes that two different lists agree on, in the place of the first.
+    fn run_on_refinements(
+        &mut self,
+        step: &Step,
+        [a, b]: [Reg; 2],
+        agreement: Agreement,
+        trail: Trail,
+    ) {
+        let pairs = || self.frame.classes_in(a).zip(self.frame.classes_in(b));
+        let agree =
+            |(a, b): (Id, Id)| Some([a, b, if a == b { a } else { self.agreed(a, b, agreement)? }]);
+        let Some(agreed) = pairs().map(agree).collect::<Option<SmallVec<[_; 2]>>>() else { return };
+        if self.frame.items(a).len() != self.frame.items(b).len() {
+            return;
+        }
+        let (before, length) = (self.frame.registers[usize::from(a)], self.frame.path.len());
+        for &[a, b, taken] in &agreed {
+            self.note_refinement(a, taken);
+            self.note_refinement(b, taken);
+        }
+        let taken = self.frame.list_of_classes(agreed.iter().map(|classes| classes[2]));
+        self.frame.registers[usize::from(a)] = taken.into();
+        self.run(step.then, trail.crossing());
+        self.frame.registers[usize::from(a)] = before;
+        self.frame.path.truncate(length);
+    }
+
     /// Runs a `Get` or a `Load`.
+    #[inline]
     pub fn compute(&mut self, instr: Instr) -> Option<()> {
         let (out, value) = match instr {
             Instr::Get { part: Part::Attribute(name), from, out } => {
@@ -85,6 +168,11 @@ impl Search<'_, '_> {
     fn attribute(&self, op: View, name: LiteralId) -> Option<Attr> {
         let (cx, name) = (self.terms.setting.cx, &*self.program.literals[name as usize].1);
         cx.entry(op.properties, name).or_else(|| cx.entry(op.attributes, name)).or_else(|| {
+            if name == bodies::ATTRIBUTE
+                && op.op.is_some_and(|op| self.terms.op(op).bodies.is_some())
+            {
+                return body_attribute(self.terms, self.frame, op);
+            }
             let facts = cx
                 .facts(op.name)
                 .attribute(name)
@@ -93,6 +181,7 @@ impl Search<'_, '_> {
         })
     }
 
+    #[inline]
     fn list(&mut self, part: Part, from: Reg) -> Option<List> {
         let (terms, frame) = (self.terms, &mut *self.frame);
         let list = frame.list_in(from);
@@ -101,6 +190,11 @@ impl Search<'_, '_> {
             Part::ResultTypes => Some(frame.view(from).types),
             Part::Results => self.results(self.frame.view(from)),
             Part::Element(at) => list.slice(at as usize, 1),
+            Part::Rest => Some(list.split_at(1).1),
+            Part::After(first) => {
+                let first = frame.items(first);
+                frame.items(from).starts_with(first).then(|| list.split_at(first.len()).1)
+            }
             Part::Only => (list.len() == 1).then_some(list),
             Part::OperandGroup { op, group } => {
                 self.group(op, list, group, Traits::OPERAND_SEGMENTS)

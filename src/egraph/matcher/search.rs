@@ -4,26 +4,40 @@
 
 use std::sync::LazyLock;
 
+use fixedbitset::FixedBitSet;
+
 use super::Matcher;
 use super::constants;
-use super::frame::{Action, Frame, Match, Trail, register_for};
+use super::frame::{Action, Frame, Trail, register_for};
 use super::views::Users;
 use crate::dialect::scalar::{Flags, Lane};
 use crate::egraph::Effort;
 use crate::egraph::analysis::Facts;
-use crate::egraph::terms::{Id, InputOp, InputOps, Kind, Node, Sort, Terms};
-use crate::pdl::bytecode::{Block, CONSTANT, Entry, Instr, Outline, Program, Reg, Step, fold_tags};
+use crate::egraph::terms::{Id, InputOp, InputOps, Kind, Node, Sort, Terms, Visit};
+use crate::pdl::bytecode::{
+    Agreement, Block, CONSTANT, Entry, Instr, Outline, Program, Reg, Step, fold_tags,
+};
 
-/// How many nodes the search from one root may visit, at default and at maximal effort.
+/// How many nodes the search from one root may visit: to simplify at default effort, and otherwise.
 const VISITS: u32 = 4_000;
 const MOST_VISITS: u32 = 1_000_000;
+
+/// How many nodes of the current round the search from one root may see. A few let a rewrite run up a
+/// long chain in one round. Many would build on classes that are about to merge.
+const NEWCOMERS: u8 = 4;
 
 static NO_FACTS: LazyLock<Facts> = LazyLock::new(Facts::default);
 
 #[inline]
-fn outline(terms: &Terms, class: Id) -> Outline {
-    let is_constant = terms.form(class).kind() == Kind::Constant;
-    fold_tags(terms.tags(class)) | if is_constant { CONSTANT } else { 0 }
+fn outline(terms: &Terms, class: Id, follows_edges: bool) -> Outline {
+    let own = |class| {
+        let is_constant = terms.form(class).kind() == Kind::Constant;
+        fold_tags(terms.tags(class)) | if is_constant { CONSTANT } else { 0 }
+    };
+    if follows_edges && terms.has_refinements(class) {
+        return terms.reachable(class).into_iter().fold(0, |all, class| all | own(class));
+    }
+    own(class)
 }
 
 /// A scalar node that the filter of its operator lets through.
@@ -37,49 +51,82 @@ pub(super) struct Candidate {
 
 impl Candidate {
     #[inline]
-    pub fn of(program: &Program, terms: &Terms, node: Node) -> Option<Self> {
+    pub fn of(program: &Program, terms: &Terms, node: Node, follows_edges: bool) -> Option<Self> {
         let filter = program.filters.get(usize::from(node.tag()))?;
+        let mut candidate = Self::unfiltered(terms, node, follows_edges)?;
+        let [first, second] = candidate.operands;
+        let may_be_same = || {
+            first.0 == second.0
+                || follows_edges
+                    && (terms.has_refinements(first.0) || terms.has_refinements(second.0))
+        };
+        if filter.if_same && may_be_same()
+            || filter.if_bool && matches!(terms.lane(node.sort()), Lane::Int(1))
+        {
+            return Some(candidate);
+        }
+        let [straight, swapped] = filter.orders(first.1, second.1);
+        candidate.orders = [straight, swapped && candidate.orders[1]];
+        (candidate.orders != [false; 2]).then_some(candidate)
+    }
+
+    #[inline]
+    pub fn unfiltered(terms: &Terms, node: Node, follows_edges: bool) -> Option<Self> {
         let operand = |child: &Id| {
             let class = terms.find(*child);
-            (class, outline(terms, class))
+            (class, outline(terms, class, follows_edges))
         };
         let first = operand(node.operands().first()?);
         let second = node.operands().get(1).map_or(first, operand);
-        let is_same = first.0 == second.0;
-        let is_let_through = filter.if_same && is_same
-            || filter.if_bool && matches!(terms.lane(node.sort()), Lane::Int(1));
-        let [straight, swapped] =
-            if is_let_through { [true; 2] } else { filter.orders(first.1, second.1) };
-        let orders = [straight, swapped && node.is_commutative() && !is_same];
-        (orders != [false; 2]).then_some(Self { node, operands: [first, second], orders })
+        let orders = [true, node.is_commutative() && first.0 != second.0];
+        Some(Self { node, operands: [first, second], orders })
     }
 }
 
 pub(super) struct Search<'s, 't> {
-    pub matcher: &'s Matcher<'s>,
+    pub matcher: &'s Matcher,
     pub program: &'s Program,
     pub terms: &'s Terms<'t>,
     pub frame: &'s mut Frame,
     pub users: Option<&'s Users>,
+    /// Whether it looks for all matches, however many one-way edges they cross.
+    pub explores: bool,
+    /// The nodes that have changed, of which a match needs one. The set ends before those of this round.
+    pub changed: Option<&'s FixedBitSet>,
+    /// The trail at the root.
+    pub start: Trail,
     inputs: Option<&'s dyn InputOps>,
     /// The sort of the root, which may have no class.
     root: Sort,
     visits_left: u32,
+    newcomers_left: u8,
 }
 
 impl<'s, 't> Search<'s, 't> {
     #[inline]
-    pub fn new(matcher: &'s Matcher<'s>, terms: &'s Terms<'t>, frame: &'s mut Frame) -> Self {
-        let visits_left = if terms.setting.effort == Effort::Max { MOST_VISITS } else { VISITS };
+    pub fn simplifying(matcher: &'s Matcher, terms: &'s Terms<'t>, frame: &'s mut Frame) -> Self {
         Self {
             matcher,
             program: matcher.linked.program(),
             terms,
             frame,
             users: None,
+            explores: false,
+            changed: None,
+            start: Trail::START,
             inputs: None,
             root: Sort(0),
-            visits_left,
+            visits_left: if terms.setting.effort == Effort::Max { MOST_VISITS } else { VISITS },
+            newcomers_left: NEWCOMERS,
+        }
+    }
+
+    #[inline]
+    pub fn exploring(matcher: &'s Matcher, terms: &'s Terms<'t>, frame: &'s mut Frame) -> Self {
+        Self {
+            explores: true,
+            visits_left: MOST_VISITS,
+            ..Self::simplifying(matcher, terms, frame)
         }
     }
 
@@ -88,21 +135,24 @@ impl<'s, 't> Search<'s, 't> {
     pub fn start_at_node(&mut self, entry: Entry, id: Id, root: &Candidate) {
         for step in self.program.steps(self.program.entry(entry)) {
             let Some(case) = self.program.operator_case(step, root.node.tag()) else { continue };
+            let class = self.terms.find(id);
             self.root = self.terms.plain(root.node.sort());
-            self.frame.registers[0] = register_for(self.terms.find(id));
+            self.frame.registers[0] = register_for(class);
             if let Some(&third) = root.node.operands().get(2) {
                 self.bind(3, self.terms.find(third), 0);
             }
-            let trail = self.pass(root.node, Flags::empty(), Trail::START);
-            for order in (0..2).filter(|&order| root.orders[order]) {
-                for (reg, (class, outline)) in
-                    [(1, root.operands[order]), (2, root.operands[1 - order])]
-                {
-                    (self.frame.registers[reg], self.frame.outlines[reg]) =
-                        (register_for(class), outline);
+            let trail = self.pass(root.node, Flags::empty(), self.start);
+            self.passing(class, id, |search| {
+                for order in (0..2).filter(|&order| root.orders[order]) {
+                    for (reg, (class, outline)) in
+                        [(1, root.operands[order]), (2, root.operands[1 - order])]
+                    {
+                        (search.frame.registers[reg], search.frame.outlines[reg]) =
+                            (register_for(class), outline);
+                    }
+                    search.run(case.block, trail);
                 }
-                self.run(case.block, trail);
-            }
+            });
         }
     }
 
@@ -121,7 +171,56 @@ impl<'s, 't> Search<'s, 't> {
     #[inline]
     pub fn visit(&mut self) -> bool {
         self.visits_left = self.visits_left.saturating_sub(1);
+        if self.visits_left == 0 {
+            self.matcher.is_out_of_fuel.set(true);
+        }
         self.visits_left > 0
+    }
+
+    /// The trail after the node `id`, unless no match through it is wanted in this round. `descends`
+    /// tells whether a further node may follow.
+    #[inline]
+    pub fn arrive(&mut self, id: Id, descends: bool, mut trail: Trail) -> Option<Trail> {
+        let Some(changed) = self.changed else { return Some(trail) };
+        if usize::from(id) < changed.len() {
+            trail.is_fresh |= changed.contains(id.into());
+            return (trail.is_fresh || descends).then_some(trail);
+        }
+        if !self.terms.node(id).operands().is_empty() {
+            self.newcomers_left = self.newcomers_left.checked_sub(1)?;
+        }
+        Some(Trail { is_fresh: true, ..trail })
+    }
+
+    /// Runs `rest` with the node `id`, which the class `via` has led to, on the path of a proof.
+    #[inline]
+    pub fn passing(&mut self, via: Id, id: Id, rest: impl FnOnce(&mut Self)) {
+        let (terms, length) = (self.terms, self.frame.path.len());
+        if terms.records_proofs() {
+            let node = Some(terms.node(id).map(|child| terms.find(child)));
+            self.frame.path.push(Visit { via, id, node });
+        }
+        rest(self);
+        self.frame.path.truncate(length);
+    }
+
+    /// Notes on the path of a proof that a match takes `class` for its refinement `taken`.
+    pub fn note_refinement(&mut self, class: Id, taken: Id) {
+        if self.terms.records_proofs() && class != taken {
+            self.frame.path.push(Visit { via: class, id: taken, node: None });
+        }
+    }
+
+    /// The class that two different classes agree on, if there is one.
+    pub fn agreed(&self, a: Id, b: Id, agreement: Agreement) -> Option<Id> {
+        match agreement {
+            _ if !self.explores => None,
+            Agreement::Identical => None,
+            Agreement::Joinable => self.terms.common_refinement(a, b),
+            Agreement::Reaching => {
+                (self.terms.has_refinements(b) && self.terms.reachable(b).contains(&a)).then_some(a)
+            }
+        }
     }
 
     /// The sort of the class in a register.
@@ -151,8 +250,14 @@ impl<'s, 't> Search<'s, 't> {
                     }
                     continue;
                 }
-                Instr::Same(a, b) => self.frame.class(a) == self.frame.class(b),
-                Instr::IsConstant(reg) => self.frame.outlines[usize::from(reg)] & CONSTANT != 0,
+                Instr::Same(a, b, _) => {
+                    self.frame.class(a) == self.frame.class(b)
+                        || self.explores && self.run_on_refinement(step, trail)
+                }
+                Instr::IsConstant(reg) => {
+                    self.frame.outlines[usize::from(reg)] & CONSTANT != 0
+                        && (!self.explores || self.run_on_refinement(step, trail))
+                }
                 Instr::Admits { class, bound, or_opaque } => {
                     let lane = terms.lane(self.sort(class));
                     bound.admits(lane) || or_opaque && matches!(lane, Lane::Other)
@@ -168,7 +273,32 @@ impl<'s, 't> Search<'s, 't> {
         }
     }
 
-    /// Runs a step that few searches come to. Returns whether its block is yet to be run.
+    /// Runs a test that may pass for a refinement of the class in its register, with that in its
+    /// place. Returns whether its block is yet to be run.
+    #[inline(never)]
+    fn run_on_refinement(&mut self, step: &Step, trail: Trail) -> bool {
+        let (terms, frame) = (self.terms, &*self.frame);
+        let (regs, taken) = match step.instr {
+            Instr::Same(a, b, how) => ([a, b], self.agreed(frame.class(a), frame.class(b), how)),
+            Instr::IsConstant(reg) if !terms.is_constant(frame.class(reg)) => {
+                let is_constant = |&class: &Id| terms.form(class).kind() == Kind::Constant;
+                ([reg; 2], terms.reachable(frame.class(reg)).into_iter().find(is_constant))
+            }
+            _ => return true,
+        };
+        let Some(taken) = taken else { return false };
+        let (length, classes) = (frame.path.len(), regs.map(|reg| frame.class(reg)));
+        for (reg, class) in regs.into_iter().zip(classes) {
+            self.note_refinement(class, taken);
+            self.bind(reg.into(), taken, 0);
+        }
+        self.run(step.then, trail.crossing());
+        regs.into_iter().zip(classes).for_each(|(reg, class)| self.bind(reg.into(), class, 0));
+        self.frame.path.truncate(length);
+        false
+    }
+
+    /// Runs a step that few simplifying searches come to. Returns whether its block is yet to be run.
     #[inline(never)]
     fn run_rare(&mut self, step: &Step, trail: Trail) -> bool {
         match step.instr {
@@ -188,29 +318,40 @@ impl<'s, 't> Search<'s, 't> {
         false
     }
 
-    #[inline(never)]
-    fn each_node(&mut self, step: &Step, class: Id, out: Reg, trail: Trail) {
+    /// Calls `visit` for `class`, and then for the classes that one-way edges lead to from it.
+    #[inline]
+    pub fn each_holder(&mut self, class: Id, trail: Trail, visit: impl Fn(&mut Self, Id, Trail)) {
         let terms = self.terms;
-        self.each_member(step, class, out, trail);
-        for target in terms.refinements(class) {
-            self.each_member(step, terms.resolve(target), out, trail.crossing());
+        visit(self, class, trail);
+        if !terms.has_refinements(class) {
+            return;
         }
+        let holders = match self.explores {
+            true => terms.reachable(class).into_iter().skip(1).collect(),
+            false => terms.refinements(class).map(|target| terms.resolve(target)).collect(),
+        };
+        let holders: smallvec::SmallVec<[Id; 8]> = holders;
+        holders.into_iter().for_each(|holder| visit(self, holder, trail.crossing()));
     }
 
-    #[inline]
-    fn each_member(&mut self, step: &Step, class: Id, out: Reg, trail: Trail) {
-        let terms = self.terms;
-        for node in terms.members(class).map(|id| terms.node(id)) {
-            if !self.visit() {
-                return;
+    #[inline(never)]
+    fn each_node(&mut self, step: &Step, class: Id, out: Reg, trail: Trail) {
+        self.each_holder(class, trail, |search, holder, trail| {
+            let terms = search.terms;
+            for id in terms.members(holder) {
+                if !search.visit() {
+                    return;
+                }
+                let node = terms.node(id);
+                let Some(case) = search.program.operator_case(step, node.tag()) else { continue };
+                if case.guard.is_none_or(|guard| {
+                    search.frame.outlines[usize::from(guard.class)] & guard.outline != 0
+                }) && let Some(trail) = search.arrive(id, case.descends, trail)
+                {
+                    search.passing(class, id, |search| search.enter(case.block, node, out, trail));
+                }
             }
-            let Some(case) = self.program.operator_case(step, node.tag()) else { continue };
-            if case.guard.is_none_or(|guard| {
-                self.frame.outlines[usize::from(guard.class)] & guard.outline != 0
-            }) {
-                self.enter(case.block, node, out, trail);
-            }
-        }
+        });
     }
 
     fn enter(&mut self, block: Block, node: Node, out: Reg, trail: Trail) {
@@ -232,7 +373,7 @@ impl<'s, 't> Search<'s, 't> {
     #[inline]
     fn bind(&mut self, reg: usize, class: Id, value: u32) {
         self.frame.registers[reg] = u64::from(value) << 32 | register_for(class);
-        self.frame.outlines[reg] = outline(self.terms, class);
+        self.frame.outlines[reg] = outline(self.terms, class, self.explores);
     }
 
     /// The trail after a scalar node, of which the input's op has `flags`.
@@ -274,25 +415,21 @@ impl<'s, 't> Search<'s, 't> {
                 None => return,
             },
         };
-        if let Some(block) = self.program.case(step, signed) {
-            self.run(block, trail);
-        }
-        if let Some(block) =
-            (unsigned != signed).then(|| self.program.case(step, unsigned)).flatten()
-        {
-            self.run(block, trail);
+        for key in [Some(signed), (unsigned != signed).then_some(unsigned)].into_iter().flatten() {
+            if let Some(case) = self.program.case(step, key) {
+                self.run(case.block, trail);
+            }
         }
     }
 
     /// Notes a match of a scalar rule, if its conditions hold.
     fn accept(&mut self, number: u32, trail: Trail) {
         let recipe = &self.program.recipes[number as usize];
-        if !self.calculate(recipe) || !self.probe(recipe) {
+        if !trail.is_fresh || !self.calculate(recipe) || !self.probe(recipe) {
             return;
         }
         let frame = &mut *self.frame;
-        frame.matches.push(Match { action: Action::Cook(number), trail, start: frame.saved.len() });
-        frame.saved.extend_from_slice(&frame.registers[..recipe.registers.into()]);
+        frame.accept(Action::Cook(number), trail, recipe.registers.into());
         frame.saved.extend(recipe.exported.iter().map(|&(slot, _)| frame.words[usize::from(slot)]));
     }
 }

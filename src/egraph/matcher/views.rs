@@ -8,12 +8,12 @@ use std::rc::Rc;
 use ahash::AHashMap;
 use smallvec::SmallVec;
 
-use super::frame::{Trail, View};
+use super::frame::{List, Trail, View};
 use super::search::Search;
 use crate::dialect::scalar::{self, Family, Flags, Operand};
-use crate::egraph::terms::{Id, Kind, Node, Sort, Terms};
-use crate::ir::{Attr, OpName, Type};
-use crate::pdl::bytecode::{Block, Entry, Instr, Reg, Step};
+use crate::egraph::terms::{Id, Kind, Node, OpaqueId, Sort, Terms};
+use crate::ir::{Attr, OpName};
+use crate::pdl::bytecode::{Block, Case, Entry, Instr, Reg, Step};
 
 /// One op that a scalar node or a constant can be read as.
 type Reading = (OpName, Attr, SmallVec<[Operand; 3]>);
@@ -26,7 +26,7 @@ pub(super) struct Readings {
 }
 
 impl Readings {
-    fn of(&mut self, terms: &Terms, node: Node) -> Rc<[Reading]> {
+    pub fn of(&mut self, terms: &Terms, node: Node) -> Rc<[Reading]> {
         let (cx, ty) = (terms.setting.cx, terms.ty(node.sort()));
         if let Some(operator) = node.operator() {
             let from = terms.sort_of(node.operands()[0]);
@@ -93,100 +93,153 @@ impl Users {
 /// Whether a node is an op whose class nothing has replaced.
 pub(super) fn is_live_op(terms: &Terms, id: Id) -> bool {
     matches!(terms.node(id).kind(), Kind::Scalar(_) | Kind::Opaque(_))
-        && terms.resolve(id) == terms.find(id)
+        && terms.is_live(id)
+        && !terms.is_above_pinned(id)
 }
 
-impl Search<'_, '_> {
-    /// Matches the rules of `entry` at a node. `class` is none for an op with effects.
-    pub fn start_at_op(&mut self, entry: Entry, node: Node, class: Option<Id>) {
+impl<'s> Search<'s, '_> {
+    /// Matches the rules of `entry` at the node `id`.
+    pub fn start_at_op(&mut self, entry: Entry, id: Id) {
+        let class = self.terms.find(id);
+        self.each_root(entry, Some(class), |search, step, arrival| {
+            search.each_view(step, (class, id), arrival, search.start);
+        });
+    }
+
+    /// Matches the rules at an op with effects, whose node is not in the graph.
+    pub fn start_at_effect(&mut self, node: Node) {
+        let Kind::Opaque(op) = node.kind() else { return };
+        self.each_root(Entry::General, None, |search, step, arrival| {
+            if let Some(case) = search.case_for(step, arrival.named, search.terms.op(op).name) {
+                search.run_on_opaque(case.block, (op, node), arrival, Trail::START);
+            }
+        });
+    }
+
+    fn each_root(
+        &mut self,
+        entry: Entry,
+        class: Option<Id>,
+        run: impl Fn(&mut Self, &Step, Arrival),
+    ) {
         for step in self.program.steps(self.program.entry(entry)) {
             if let Instr::EachOp { out, named, .. } = step.instr {
-                self.each_view(
-                    step,
-                    node,
-                    Arrival { class, through: None, out, named },
-                    Trail::START,
-                );
+                run(self, step, Arrival { class, through: None, out, named });
             }
         }
     }
 
     /// Continues with each op that defines `class`.
     pub fn each_op(&mut self, step: &Step, class: Id, out: Reg, named: bool, trail: Trail) {
-        let terms = self.terms;
-        let refinements =
-            terms.refinements(class).map(|target| (terms.resolve(target), trail.crossing()));
-        for (holder, trail) in [(class, trail)].into_iter().chain(refinements) {
-            for node in terms.members(holder).map(|id| terms.node(id)) {
+        self.each_holder(class, trail, |search, holder, trail| {
+            let terms = search.terms;
+            for id in terms.members(holder) {
+                let node = terms.node(id);
                 let Kind::Result(index) = node.kind() else {
-                    self.each_view(
-                        step,
-                        node,
-                        Arrival { class: Some(class), through: None, out, named },
-                        trail,
-                    );
+                    let arrival = Arrival { class: Some(class), through: None, out, named };
+                    search.each_view(step, (class, id), arrival, trail);
                     continue;
                 };
+                let Some(trail) = search.arrive(id, true, trail) else { continue };
                 let tuple = terms.find(node.operands()[0]);
                 let arrival =
                     Arrival { class: Some(tuple), through: Some((index, class)), out, named };
-                for id in terms.members(tuple) {
-                    self.each_view(step, terms.node(id), arrival, trail);
-                }
+                search.passing(class, id, |search| {
+                    terms
+                        .members(tuple)
+                        .for_each(|op| search.each_view(step, (tuple, op), arrival, trail));
+                });
             }
-        }
+        });
     }
 
     /// Continues with each op that uses `class`.
     pub fn each_user(&mut self, step: &Step, class: Id, out: Reg, named: bool, trail: Trail) {
         for id in self.users.into_iter().flat_map(|users| users.of(class)) {
-            let arrival = Arrival { class: Some(self.terms.find(id)), through: None, out, named };
-            self.each_view(step, self.terms.node(id), arrival, trail);
+            let user = self.terms.find(id);
+            let arrival = Arrival { class: Some(user), through: None, out, named };
+            self.each_view(step, (user, id), arrival, trail);
         }
     }
 
-    fn case_for(&self, step: &Step, named: bool, name: OpName) -> Option<Block> {
+    #[inline]
+    fn case_for(&self, step: &Step, named: bool, name: OpName) -> Option<&'s Case> {
         match named {
             true => self.program.case(step, self.matcher.linked.name_key(name)?),
-            false => Some(step.then),
+            false => self.program.cases(step).first(),
         }
     }
 
-    fn each_view(&mut self, step: &Step, node: Node, arrival: Arrival, trail: Trail) {
-        let terms = self.terms;
+    /// Continues with each op that the node `id`, which the class `via` has led to, can be read as.
+    #[inline]
+    fn each_view(&mut self, step: &Step, (via, id): (Id, Id), arrival: Arrival, trail: Trail) {
+        let (terms, node) = (self.terms, self.terms.node(id));
         if !self.visit() {
             return;
         }
+        let enter = |search: &mut Self, name| {
+            let case = search.case_for(step, arrival.named, name)?;
+            let trail = search.arrive(id, case.descends, trail)?;
+            Some((
+                case.block,
+                Trail { is_guarded: trail.is_guarded || terms.cost(id).is_none(), ..trail },
+            ))
+        };
         match node.kind() {
             Kind::Opaque(op) => {
-                let op = terms.op(op);
-                let Some(block) = self.case_for(step, arrival.named, op.name) else { return };
-                let mut operands = terms.all_operands(node);
-                operands.iter_mut().for_each(|operand| *operand = terms.find(*operand));
-                let parts = (op.name, op.properties, op.attributes);
-                self.run_on_view(block, parts, &operands, &op.results, arrival, trail);
-                if node.is_commutative() && operands[0] != operands[1] {
-                    self.run_on_view(
-                        block,
-                        parts,
-                        &[operands[1], operands[0]],
-                        &op.results,
-                        arrival,
-                        trail,
-                    );
+                if let Some((block, trail)) = enter(self, terms.op(op).name) {
+                    self.passing(via, id, |search| {
+                        search.run_on_opaque(block, (op, node), arrival, trail)
+                    });
                 }
             }
             Kind::Scalar(_) | Kind::Constant | Kind::Poison => {
                 let readings = self.matcher.readings.borrow_mut().of(terms, node);
-                let trail = self.pass(node, Flags::empty(), trail);
                 for reading in readings.iter() {
-                    if let Some(block) = self.case_for(step, arrival.named, reading.0) {
-                        self.run_on_reading(block, node, reading, arrival, trail);
-                    }
+                    let Some((block, trail)) = enter(self, reading.0) else { continue };
+                    let trail = self.pass(node, Flags::empty(), trail);
+                    self.passing(via, id, |search| {
+                        search.run_on_reading(block, node, reading, arrival, trail)
+                    });
                 }
             }
             Kind::Leaf | Kind::Result(_) | Kind::Pack => {}
         }
+    }
+
+    fn run_on_opaque(
+        &mut self,
+        block: Block,
+        (id, node): (OpaqueId, Node),
+        arrival: Arrival,
+        mut trail: Trail,
+    ) {
+        let (terms, op) = (self.terms, self.terms.op(id));
+        let start = self.frame.lists.len();
+        let mut push = |operands: &[Id]| {
+            operands.iter().for_each(|&operand| self.frame.lists.push(terms.find(operand).0));
+        };
+        match node.operands() {
+            [_, _, _] => push(&terms.all_operands(node)),
+            operands => push(operands),
+        }
+        let (operands, captures) = self.frame.list_since(start).split_at(op.operands.len());
+        // The rule does not see whether it drops what regions capture.
+        trail.one_way |=
+            self.frame.lists[captures.range()].iter().any(|&it| !terms.is_constant(Id(it)));
+        let view = View {
+            name: op.name,
+            properties: op.properties,
+            attributes: op.attributes,
+            operands,
+            types: self.frame.list(op.results.iter().map(|ty| ty.0)),
+            captures,
+            op: Some(id),
+            class: arrival.class,
+            through: arrival.through,
+            results: None,
+        };
+        self.run_on_view(block, (view, arrival.out), start, trail);
     }
 
     fn run_on_reading(
@@ -205,47 +258,36 @@ impl Search<'_, '_> {
             if order == 1 {
                 children.swap(0, 1);
             }
-            if let Some((operands, count)) = op_operands(terms, &children, &reading.2) {
-                let parts = (reading.0, reading.1, Attr::EMPTY);
-                self.run_on_view(
-                    block,
-                    parts,
-                    &operands[..count],
-                    &[terms.ty(node.sort())],
-                    arrival,
-                    trail,
-                );
-            }
+            let Some((operands, count)) = op_operands(terms, &children, &reading.2) else {
+                continue;
+            };
+            let start = self.frame.lists.len();
+            let view = View {
+                name: reading.0,
+                properties: reading.1,
+                attributes: Attr::EMPTY,
+                operands: self.frame.list_of_classes(operands[..count].iter().copied()),
+                types: self.frame.list([terms.ty(node.sort()).0]),
+                captures: List::default(),
+                op: None,
+                class: arrival.class,
+                through: arrival.through,
+                results: None,
+            };
+            self.run_on_view(block, (view, arrival.out), start, trail);
         }
     }
 
-    fn run_on_view(
-        &mut self,
-        block: Block,
-        parts: (OpName, Attr, Attr),
-        operands: &[Id],
-        types: &[Type],
-        arrival: Arrival,
-        trail: Trail,
-    ) {
-        let frame = &mut *self.frame;
-        let before = (frame.matches.len(), frame.lists.len(), frame.views.len());
-        let view = View {
-            name: parts.0,
-            properties: parts.1,
-            attributes: parts.2,
-            operands: frame.list_of_classes(operands.iter().copied()),
-            types: frame.list(types.iter().map(|ty| ty.0)),
-            class: arrival.class,
-            through: arrival.through,
-            results: None,
-        };
-        frame.set_view(arrival.out, view);
+    /// Runs `block` with a view in a register. Its lists begin at `start`.
+    #[inline]
+    fn run_on_view(&mut self, block: Block, (view, out): (View, Reg), start: usize, trail: Trail) {
+        let (matches, views) = (self.frame.matches.len(), self.frame.views.len());
+        self.frame.set_view(out, view);
         self.run(block, trail);
         // What no match refers to is given back.
-        if self.frame.matches.len() == before.0 {
-            self.frame.lists.truncate(before.1);
-            self.frame.views.truncate(before.2);
+        if self.frame.matches.len() == matches {
+            self.frame.lists.truncate(start);
+            self.frame.views.truncate(views);
         }
     }
 }

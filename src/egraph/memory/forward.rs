@@ -344,14 +344,8 @@ impl RegionGraph<'_> {
                 self.terms.add_word(sort, 0)
             }
             Role::Allocate { filler: Some(name), .. } => {
-                let (name, results) = (self.cx().intern_name(name), smallvec::smallvec![ty]);
-                let op = OpaqueOp {
-                    name,
-                    properties: Attr::EMPTY,
-                    attributes: Attr::EMPTY,
-                    operands: SmallVec::new(),
-                    results,
-                };
+                let op =
+                    OpaqueOp::new(self.cx().intern_name(name), Attr::EMPTY, SmallVec::new(), &[ty]);
                 self.terms.add_op(op, &[]).0[0]
             }
             _ => return None,

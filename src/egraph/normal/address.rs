@@ -58,7 +58,7 @@ pub(super) fn rewrite(terms: &mut Terms, id: Id, node: Node) {
         }
     }
     if path.is_identity() {
-        return terms.replace(id, base, ADDRESS);
+        return terms.simplify_to(id, base, ADDRESS);
     }
     let inner = decode(terms, terms.form(base));
     match inner.and_then(|(start, first)| Some((start, first.then(cx, target, &path)?))) {
@@ -71,5 +71,5 @@ pub(super) fn rewrite(terms: &mut Terms, id: Id, node: Node) {
     let types = operands.iter().map(|&class| terms.ty(terms.sort_of(class))).collect();
     let op = OpaqueOp { properties, operands: types, ..terms.op(op).clone() };
     let (results, _) = terms.add_op(op, &operands);
-    terms.replace(id, results[0], ADDRESS);
+    terms.simplify_to(id, results[0], ADDRESS);
 }

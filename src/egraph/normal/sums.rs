@@ -382,7 +382,7 @@ impl Root {
         let is_far_cheaper = plan.cost <= PLAIN + PRODUCT && 2 * plan.cost <= self.cost;
         let result = plan.build(terms, &mut self.builder, self.ring, result);
         if is_far_cheaper && !self.builder.is_exact && terms.floats(result) {
-            terms.replace(self.id, result, Cause::Engine(NAME));
+            terms.simplify_to(self.id, result, Cause::Engine(NAME));
         } else {
             self.builder.relate(terms, self.id, result, NAME);
         }

@@ -83,10 +83,7 @@ pub struct Instr {
     pub flags: Flags,
     /// Those of its regions included.
     pub effects: Effects,
-    /// It has regions that are not part of the flat graph.
-    pub has_regions: bool,
-    /// Those regions hold an op that talks to other threads.
-    pub holds_convergent: bool,
+
     /// A rule has erased it, and only uses of its results keep it.
     pub is_expendable: bool,
     /// The id that its node last got.
@@ -204,6 +201,9 @@ pub struct Skeleton {
     pub constructs: Table<ConstructId, Construct>,
     /// The values of the input that are no results of ops in the skeleton, sorted; under a trace.
     pub input_values: Vec<(Val, Value)>,
+    /// In a graph region: the parameters that stand for values which are used before their definition,
+    /// sorted. Each has a *tie*, a pinned op that is never emitted, whose operand is that value.
+    pub feedback: Vec<(Val, InstrId)>,
     /// Some op has an integer flag, so that equal classes may not be equal values.
     pub has_flags: bool,
     /// Some access has tags for alias analysis.
@@ -221,6 +221,14 @@ impl Skeleton {
             within = self.constructs[gone].within;
         }
         within
+    }
+
+    /// The tie of a parameter that stands for a later value.
+    pub fn tie(&self, leaf: Val) -> Option<InstrId> {
+        self.feedback
+            .binary_search_by_key(&leaf, |entry| entry.0)
+            .ok()
+            .map(|at| self.feedback[at].1)
     }
 
     /// The block that a construct is entered from.

@@ -318,13 +318,8 @@ impl<'a> Editor<'a> for Site<'_, 'a> {
         operands: &[Term],
         results: &[Type],
     ) -> TermList {
-        let op = OpaqueOp {
-            name: self.cx().intern_name(name),
-            properties,
-            attributes: Attr::EMPTY,
-            operands: operands.iter().map(|&term| self.ty(term)).collect(),
-            results: results.into(),
-        };
+        let types = operands.iter().map(|&term| self.ty(term)).collect();
+        let op = OpaqueOp::new(self.cx().intern_name(name), properties, types, results);
         let (op, operands) = (self.graph.terms.intern_op(op), self.values(operands));
         self.add(op, operands, results)
     }

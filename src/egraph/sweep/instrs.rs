@@ -3,12 +3,10 @@
 use smallvec::SmallVec;
 
 use crate::dialect::Role;
-use crate::dialect::scalar::{self, Bits, Flags, Operand};
+use crate::dialect::scalar::{Flags, Operand};
 use crate::egraph::RegionGraph;
-use crate::egraph::skeleton::{Blk, Instr, InstrId, Skeleton, Source, State, Val};
-use crate::egraph::terms::{
-    Cause, Id, InputOp, InputOps, Kind, Node, OpForm, StepKind, Terms, Verdict,
-};
+use crate::egraph::skeleton::{Blk, InstrId, Skeleton, Source, State, Val};
+use crate::egraph::terms::{Cause, Id, InputOp, InputOps, Node, OpForm, StepKind, Terms, Verdict};
 use crate::ir::Entity;
 
 const CONDITION: Cause = Cause::Engine("known-under-condition");
@@ -28,7 +26,7 @@ impl RegionGraph<'_> {
             State::Floating => {
                 self.confirm_term(instr, block).unwrap_or_else(|| self.visit_term(instr, block))
             }
-            State::Pinned if self.shape(instr).is_term && !data.has_regions => {
+            State::Pinned if self.shape(instr).is_term => {
                 self.visit_term(instr, block);
             }
             State::Pinned => self.visit_effect(instr, block),
@@ -61,10 +59,29 @@ impl RegionGraph<'_> {
                 // What the op computes is then right only here, which is where its result is used.
                 self.skeleton.instrs[instr].operands[at] = self.term_value(constant);
                 class = constant;
+            } else if self.terms.has_user_rules() {
+                class = self.take_preferred_constant(instr, at, class);
             }
             classes.push(class);
         }
         classes
+    }
+
+    /// The class of an operand, after it has been replaced by the constant that refines it, if there is
+    /// one and no rule can look at the operand through this op.
+    fn take_preferred_constant(&mut self, instr: InstrId, at: usize, class: Id) -> Id {
+        let (preferred, shape) = (self.terms.preferred(class), self.shape(instr));
+        let val = self.skeleton.instrs[instr].operands[at];
+        let is_seen = shape.is_term || shape.is_watched || self.frozen.contains(&val);
+        if preferred == class
+            || is_seen
+            || !self.terms.is_constant(preferred)
+            || !self.terms.floats(preferred)
+        {
+            return class;
+        }
+        self.skeleton.instrs[instr].operands[at] = self.term_value(preferred);
+        preferred
     }
 
     /// Keeps the node that an earlier sweep made for an op, if its operands have not changed.
@@ -215,42 +232,18 @@ impl RegionGraph<'_> {
             }
             let leaf = self.define_leaf(val, block);
             self.terms.add_view(leaf, view);
+            if self.terms.is_watched(view) {
+                self.terms.unpin(leaf, view);
+            }
         }
         self.replace_constant_results(instr);
     }
 
     /// Makes a guarded op compute the form that a rule has put in the place of its own.
     fn adopt_form(&mut self, instr: InstrId, class: Id) {
-        let node = self.terms.form(class);
-        let operands: Classes =
-            self.terms.all_operands(node).iter().map(|&c| self.terms.refresh(c)).collect();
-        if !operands.iter().all(|&operand| self.terms.floats(operand)) {
-            return;
-        }
-        let vals: SmallVec<[Val; 4]> =
-            operands.iter().map(|&class| self.term_value(class)).collect();
-        let (op, vals) = match node.kind() {
-            Kind::Opaque(op) => (op, vals),
-            Kind::Scalar(operator) => {
-                let [from, to] = [operands[0], class].map(|c| self.terms.ty(self.terms.sort_of(c)));
-                let none: [Option<&Bits>; 3] = [None; 3];
-                let (family, flags) = (node.family(), self.terms.flags(node.sort()));
-                match scalar::spell(
-                    self.cx(),
-                    family,
-                    operator,
-                    flags,
-                    from,
-                    to,
-                    &none[..vals.len()],
-                ) {
-                    Some(spelled) => self.intern_spelled(&spelled, &vals, to),
-                    None => return,
-                }
-            }
-            _ => return,
-        };
-        if self.shape_of(op).is_term {
+        if let Some((op, vals)) = self.op_of(self.terms.form(class))
+            && self.shape_of(op).is_term
+        {
             let data = &mut self.skeleton.instrs[instr];
             (data.op, data.operands, data.flags) = (op, vals, Flags::empty());
         }
@@ -299,10 +292,10 @@ impl RegionGraph<'_> {
             return;
         }
         self.rank += 1;
-        let Instr { op, has_regions, .. } = self.skeleton.instrs[instr];
-        let whole = (shape.is_watched && !has_regions).then(|| {
+        let op = self.skeleton.instrs[instr].op;
+        let whole = shape.is_watched.then(|| {
             let node = self.terms.opaque_node(op, &operands);
-            self.terms.add(node)
+            self.terms.add_effect(node)
         });
         let results = self.skeleton.instrs[instr].results();
         for (at, val) in results.clone().enumerate() {
@@ -332,9 +325,7 @@ impl RegionGraph<'_> {
     /// Offers an op with effects to the rules that name it. Returns whether it is gone.
     fn apply_effect_rules(&mut self, instr: InstrId, operands: &[Id]) -> bool {
         let data = self.skeleton.instrs[instr].clone();
-        if data.has_regions {
-            return false;
-        }
+
         let node = self.terms.opaque_node(data.op, operands);
         let rewriter = self.terms.setting.rewriter;
         let Some((verdict, rule)) = rewriter.rewrite_effect(&mut self.terms, node) else {

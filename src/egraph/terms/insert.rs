@@ -13,6 +13,9 @@ use crate::ir::{Traits, Type};
 /// How many rewrites may be nested. What is added deeper is matched in the next round.
 const MAX_DEPTH: u32 = 6;
 
+/// How many nodes are added between two questions whether to stop.
+const POLL_INTERVAL: usize = 4096;
+
 const FOLD: Cause = Cause::Engine("fold");
 const KNOWN_VALUE: Cause = Cause::Engine("known-value");
 
@@ -26,22 +29,40 @@ impl Terms<'_> {
     /// [`Terms::add`], and whether the class is equal to `node`.
     #[inline]
     pub fn add_exactly(&mut self, node: Node) -> (Id, bool) {
+        let (node, exact) = self.resolve_children(node);
+        let id = self.insert(node, false);
+        let (class, same) = self.resolve_exactly(id);
+        (class, exact && same)
+    }
+
+    /// A node over the classes that stand for its children, and whether those are equal to them.
+    #[inline]
+    pub fn resolve_children(&self, node: Node) -> (Node, bool) {
         let mut exact = true;
         let node = node.map(|child| {
             let (class, same) = self.resolve_exactly(child);
             exact &= same;
             class
         });
-        let id = self.insert(node, false);
-        let (class, same) = self.resolve_exactly(id);
-        (class, exact && same)
+        (node, exact)
+    }
+
+    /// Adds the node of an op with effects, for rules to see.
+    pub fn add_effect(&mut self, node: Node) -> Id {
+        let node = self.in_order(self.resolve_children(node).0);
+        let (id, is_new) = self.store.add(node);
+        if is_new {
+            self.add_rows(id, node, false);
+            self.rows.member_mut(id).is_effect = true;
+        }
+        self.resolve(id)
     }
 
     /// Adds the node of an input op. Returns the id of the node, or of the constant it folds to.
     #[inline]
     pub fn add_input(&mut self, node: Node) -> Id {
         let id = self.insert(node.map(|child| self.resolve(child)), true);
-        self.rows_mut().members[usize::from(id)].is_input = true;
+        self.rows.members[usize::from(id)].is_input = true;
         self.mark_input(id);
         id
     }
@@ -50,12 +71,18 @@ impl Terms<'_> {
     #[inline]
     pub fn mark_input(&mut self, class: Id) {
         let class = self.resolve(class);
-        self.rows_mut().class_mut(class).is_input = true;
+        self.rows.class_mut(class).is_input = true;
     }
 
     /// The class of `node`, if it is in the graph already.
     pub fn lookup(&self, node: Node) -> Option<Id> {
-        self.graph.lookup(node)
+        self.lookup_node(node.map(|child| self.find(child))).map(|id| self.find(id))
+    }
+
+    /// The id of a node whose children are canonical, if it is in the graph already.
+    #[inline]
+    pub fn lookup_node(&self, node: Node) -> Option<Id> {
+        self.store.lookup(node)
     }
 
     /// The constant of `sort` whose lanes hold `word`, which must fit them.
@@ -90,8 +117,10 @@ impl Terms<'_> {
 
     /// A new leaf, of which nothing is known. [`Node::owner`] gives `owner` back.
     pub fn add_leaf(&mut self, sort: Sort, owner: u32, rank: u32) -> Id {
-        let leaf = self.insert(Node::leaf(sort, owner, self.node_count()), true);
-        let row = self.rows_mut().class_mut(leaf);
+        let node = Node::leaf(sort, owner, self.node_count());
+        let leaf = self.store.add(node).0;
+        self.add_rows(leaf, node, true);
+        let row = self.rows.class_mut(leaf);
         (row.anchor, row.rank, row.is_input) = (usize::from(leaf) as u32, rank, true);
         leaf
     }
@@ -99,47 +128,82 @@ impl Terms<'_> {
     /// Adds to what is known of a class; the classes above it learn it in the next sweep.
     pub fn learn(&mut self, class: Id, facts: &Facts) -> bool {
         let class = self.find(class);
-        let grew = self.rows_mut().class_mut(class).facts.join(facts);
+        let grew = self.rows.class_mut(class).facts.join(facts);
         if grew {
-            self.rows_mut().touch(class);
+            self.rows.touch(class);
             self.replace_if_known(class);
         }
         grew
     }
 
-    /// Takes a rule's word that the form of `class` is safe wherever its operands are, and has
-    /// no effect there, unless it is a terminator or has no spelling.
-    pub fn vouch_for(&mut self, class: Id) {
-        let (id, node) = (self.form_id(class), self.form(class));
-        let cost = match node.kind() {
-            _ if self.floats(class) => return,
-            Kind::Scalar(_) => self.spelled_cost(node),
-            Kind::Opaque(op) => {
-                let traits = self.setting.cx.facts(self.op(op).name).traits;
-                (!traits.contains(Traits::TERMINATOR)).then(|| self.price(op))
-            }
-            _ => self.cost(id),
-        };
-        let floats = cost.is_some() && node.operands().iter().all(|&child| self.floats(child));
-        let class = self.find(class);
-        self.rows_mut().members[usize::from(id)].cost = cost;
-        self.rows_mut().class_mut(class).floats = floats;
+    /// Takes a rule's word that the node `id` is safe wherever its operands are, and has no effect
+    /// there, unless it is a terminator or has no spelling.
+    pub fn vouch_for(&mut self, id: Id) {
+        let node = self.node(id);
+        if self.cost(id).is_none() {
+            self.rows.member_mut(id).cost = match node.kind() {
+                Kind::Scalar(_) => self.spelled_cost(node),
+                Kind::Opaque(op) => {
+                    let traits = self.setting.cx.facts(self.op(op).name).traits;
+                    (!traits.contains(Traits::TERMINATOR)).then(|| self.price(op))
+                }
+                _ => None,
+            };
+        }
+        self.update_speculation(id);
     }
 
-    /// `node` has resolved children.
-    pub(super) fn insert(&mut self, node: Node, is_input: bool) -> Id {
-        if let Some(folded) = self.fold(node) {
-            return folded;
+    /// Makes a node the representative of its class, if it has become its first speculatable form.
+    pub(super) fn update_speculation(&mut self, id: Id) {
+        let (node, class) = (self.node(id), self.find(id));
+        if !self.floats(class)
+            && self.cost(id).is_some()
+            && node.operands().iter().all(|&child| self.floats(child))
+        {
+            let anchor = self.anchor_of(node);
+            let row = self.rows.class_mut(class);
+            (row.floats, row.form, row.anchor) = (true, id, anchor);
+            self.rows.touch(class);
         }
-        let count = self.node_count();
-        let id = self.graph.add_uncanonical(node);
-        if self.node_count() != count {
+    }
+
+    /// Adds a node whose children are resolved. Returns its id, or that of the constant it folds to.
+    #[inline]
+    pub fn insert(&mut self, node: Node, is_input: bool) -> Id {
+        let node = self.in_order(node);
+        let folded = self.fold(node);
+        if let Some(constant) = folded.filter(|_| !is_input || !self.watches(node)) {
+            return constant;
+        }
+        let (id, is_new) = self.store.add(node);
+        if is_new {
             self.add_rows(id, node, is_input);
-            if !self.replace_if_known(id) {
+            if let Some(constant) = folded {
+                self.equate(id, constant, FOLD);
+            } else if !self.replace_if_known(id) {
                 self.rewrite(id);
+            }
+            if self.has_preferences() {
+                self.follow_preferences(id);
+            }
+            if usize::from(id) % POLL_INTERVAL == POLL_INTERVAL - 1 {
+                self.poll();
             }
         }
         id
+    }
+
+    /// Whether a user's rule names the op of a node.
+    #[inline]
+    fn watches(&self, node: Node) -> bool {
+        self.has_user_rules
+            && match node.kind() {
+                Kind::Opaque(op) => self.opaque.is_watched(op),
+                Kind::Scalar(_) => self.setting.rewriter.watches_scalar(self, node),
+                Kind::Result(_) => self.is_watched(node.operands()[0]),
+                Kind::Pack => true,
+                Kind::Constant | Kind::Poison | Kind::Leaf => false,
+            }
     }
 
     #[inline]
@@ -187,19 +251,34 @@ impl Terms<'_> {
             loop_depth: 0,
             forward_is_exact: false,
             floats: cost.is_some(),
+            is_bare: matches!(node.kind(), Kind::Leaf | Kind::Constant | Kind::Poison),
             has_parent: false,
             is_input: false,
+            is_watched: self.watches(node),
+            is_touched: false,
             facts: analysis::of_node(self, node, sort),
         };
         for &child in node.operands() {
-            let below = self.rows_mut().class_mut(child);
+            let below = self.rows.class_mut(child);
             below.has_parent = true;
             class.height = class.height.max(below.height + 1);
             class.floats &= below.floats;
             class.fresh = class.fresh.min(below.fresh);
         }
-        self.rows_mut().classes.push(class);
-        self.rows_mut().members.push(Member { next: id, cost, is_input });
+        self.rows.classes.push(class);
+        let (is_effect, is_dropped) = (false, false);
+        self.rows.members.push(Member {
+            next: id,
+            previous: id,
+            cost,
+            is_input,
+            is_effect,
+            is_dropped,
+        });
+        if self.has_user_rules {
+            self.add_preference_row(node);
+        }
+        self.trace.note_node(node);
     }
 
     #[inline]
@@ -230,6 +309,11 @@ impl Terms<'_> {
         self.target.floats.may_speculate(self.flags(node.sort()))
     }
 
+    /// [`Terms::spelled_cost`], if it has been worked out.
+    pub fn known_cost(&self, node: Node) -> Option<u32> {
+        *self.costs.get(&(node.head(), self.sort_of(*node.operands().first()?)))?
+    }
+
     /// The cost of a scalar node, whether or not it may trap; `None` if it has no spelling.
     pub fn spelled_cost(&mut self, node: Node) -> Option<u32> {
         let from = self.sort_of(*node.operands().first()?);
@@ -249,7 +333,7 @@ impl Terms<'_> {
         cost
     }
 
-    /// Forwards a class to the one value that its facts allow, if there is just one.
+    /// Sends a class to the one value that its facts allow, if there is just one.
     #[inline]
     pub(super) fn replace_if_known(&mut self, class: Id) -> bool {
         let sort = self.sort_of(class);
@@ -260,14 +344,14 @@ impl Terms<'_> {
             return false;
         };
         let constant = self.add_word(sort, word);
-        self.replace(class, constant, KNOWN_VALUE);
+        self.simplify_to(class, constant, KNOWN_VALUE);
         true
     }
 
-    /// Applies the rules that are rooted at the node `id`.
+    /// Applies the simplifying rules that are rooted at the node `id`.
     pub(super) fn rewrite(&mut self, id: Id) {
         let kind = self.node(id).kind();
-        if matches!(kind, Kind::Leaf | Kind::Pack) || !self.has_room() {
+        if matches!(kind, Kind::Leaf | Kind::Pack) || !self.has_room() || self.is_effect(id) {
             return;
         }
         if self.depth >= MAX_DEPTH {

@@ -1,29 +1,37 @@
 //! The terms of one region tree: an e-graph with one-way steps, rewritten as it is built.
 //!
 //! All forms of a class agree on every input, poison included, and have the same leaves, so any of
-//! them serves wherever one does. A class that *refines* another is reached by a one-way edge, or
-//! takes its place by a *forward* if it is plainly cheaper. Its leaves are among the other's.
+//! them serves wherever one does. A class that *refines* another is reached by a one-way edge. If it
+//! is plainly cheaper and no user's rule names the other, it *subsumes* it, and a forward leads to it.
+//! Its leaves are among the other's.
 
+mod changes;
+mod congruence;
+mod edges;
 mod insert;
 mod node;
 mod opaque;
-mod refresh;
+mod proof;
 mod relate;
 mod rewriter;
 mod rows;
 mod sorts;
+mod store;
+mod substitution;
 mod trace;
 
 use ahash::AHashMap;
-use egg::EGraph;
-pub use egg::Id;
 
+pub use self::changes::{Changes, Snapshot};
 pub use self::node::{Kind, Node, OpaqueId, Sort};
-pub use self::opaque::{OpForm, OpaqueOp};
-pub use self::refresh::Substitution;
-pub use self::rewriter::{InputOp, InputOps, NoRules, Rewriter, Verdict};
+pub use self::opaque::{Bodies, OpForm, OpaqueOp};
+pub use self::proof::{Link, Tree};
+pub use self::rewriter::{Exploration, InputOp, InputOps, NoRules, Rewriter, Verdict};
 use self::rows::{NONE, Rows};
-pub use self::trace::{Cause, Step, StepKind};
+pub use self::store::Id;
+use self::store::Store;
+pub use self::substitution::Substitution;
+pub use self::trace::{Cause, Step, StepKind, Visit};
 use crate::cost::CostModel;
 use crate::dialect::Target;
 use crate::dialect::scalar::{Bits, Constant};
@@ -53,7 +61,13 @@ pub struct Terms<'a> {
     pub(crate) target: &'a Target,
     /// What the normal forms remember between nodes.
     pub(crate) normal: normal::Memory,
-    graph: EGraph<Node, Rows>,
+    /// Asked now and then. Once it says yes, no rule fires any more.
+    pub(crate) stop: &'a dyn Fn() -> bool,
+    store: Store,
+    rows: Rows,
+    /// Whether any of the rules is a user's.
+    has_user_rules: bool,
+    preferences: edges::Preferences,
     sorts: sorts::Sorts,
     opaque: opaque::OpaqueOps,
     wide: Vec<Bits>,
@@ -68,9 +82,12 @@ pub struct Terms<'a> {
     sweep: u32,
     /// Some class that is in use was forwarded, so those above it may be out of date.
     has_stale: bool,
-    needs_rebuild: bool,
-    step_count: usize,
-    steps: Vec<Step>,
+    /// The oldest class that a union has absorbed, of those that nodes still name as a child.
+    first_absorbed: Option<Id>,
+    unions: usize,
+    dropped: usize,
+    is_interrupted: bool,
+    trace: trace::Trace,
     contradiction: Option<(Id, Id)>,
 }
 
@@ -81,7 +98,11 @@ impl<'a> Terms<'a> {
             setting,
             target: Target::any(),
             normal: normal::Memory::default(),
-            graph: EGraph::new(Rows::default()),
+            stop: &|| false,
+            store: Store::default(),
+            rows: Rows::default(),
+            has_user_rules: setting.rewriter.has_user_rules(),
+            preferences: edges::Preferences::default(),
             sorts: sorts::Sorts::default(),
             opaque: opaque::OpaqueOps::default(),
             wide: Vec::new(),
@@ -92,54 +113,70 @@ impl<'a> Terms<'a> {
             postponed: Vec::new(),
             sweep: 1,
             has_stale: false,
-            needs_rebuild: false,
-            step_count: 0,
-            steps: Vec::new(),
+            first_absorbed: None,
+            unions: 0,
+            dropped: 0,
+            is_interrupted: false,
+            trace: trace::Trace::default(),
             contradiction: None,
         }
     }
 
     /// Makes room for `nodes` more nodes.
     pub fn reserve(&mut self, nodes: usize) {
-        self.rows_mut().members.reserve(nodes);
-        self.rows_mut().classes.reserve(nodes);
-    }
-
-    #[inline]
-    fn rows(&self) -> &Rows {
-        &self.graph.analysis
-    }
-
-    #[inline]
-    fn rows_mut(&mut self) -> &mut Rows {
-        &mut self.graph.analysis
+        self.store.reserve(nodes);
+        self.rows.members.reserve(nodes);
+        self.rows.classes.reserve(nodes);
     }
 
     #[inline]
     fn row(&self, id: Id) -> &rows::Class {
-        self.rows().class(self.find(id))
+        self.rows.class(self.find(id))
     }
 
     /// How many nodes were ever added. Every id is below this.
     #[inline]
     pub fn node_count(&self) -> usize {
-        self.graph.nodes().len()
+        self.store.len()
+    }
+
+    /// How many nodes there are, now that congruent ones count once.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.store.len() - self.dropped
+    }
+
+    /// A number that grows with every node, union and one-way step.
+    pub fn progress(&self) -> usize {
+        self.store.len() + self.unions + self.trace.count
+    }
+
+    /// Whether any of the rules is a user's.
+    #[inline]
+    pub fn has_user_rules(&self) -> bool {
+        self.has_user_rules
+    }
+
+    /// Asks whether to stop. If so, no rule fires from now on.
+    pub fn poll(&mut self) -> bool {
+        self.is_interrupted = self.is_interrupted || (self.stop)();
+        self.is_interrupted
     }
 
     /// How many classes there are.
     pub fn class_count(&self) -> usize {
-        self.graph.number_of_classes()
+        self.store.len() - self.unions
     }
 
     /// Whether rules may still add nodes.
     #[inline]
     pub fn has_room(&self) -> bool {
-        self.node_count() < self.node_limit
+        self.size() < self.node_limit && !self.is_interrupted
     }
 
     /// Lets rules fire until the graph has `limit` nodes.
     pub fn set_node_limit(&mut self, limit: usize) {
-        self.node_limit = limit;
+        (self.node_limit, self.is_interrupted) = (limit, false);
     }
 
     /// How many rewrites the current one is nested in: 1 while an input op is rewritten.
@@ -151,7 +188,7 @@ impl<'a> Terms<'a> {
     /// The canonical id of the class that holds the node or class `id`.
     #[inline]
     pub fn find(&self, id: Id) -> Id {
-        self.graph.find(id)
+        self.store.find(id)
     }
 
     /// The class that stands for `id` now, which is equal to it or refines it.
@@ -164,7 +201,7 @@ impl<'a> Terms<'a> {
     #[inline]
     pub fn resolve_exactly(&self, id: Id) -> (Id, bool) {
         let class = self.find(id);
-        if self.rows().class(class).forward == NONE {
+        if self.rows.class(class).forward == NONE {
             (class, true)
         } else {
             self.follow_forwards(class)
@@ -175,7 +212,7 @@ impl<'a> Terms<'a> {
         let mut exact = true;
         // A union can close a circle of forwards, of which any class serves.
         for _ in 0..self.node_count() {
-            let row = self.rows().class(class);
+            let row = self.rows.class(class);
             if row.forward == NONE {
                 break;
             }
@@ -191,7 +228,7 @@ impl<'a> Terms<'a> {
     /// The node with this id.
     #[inline]
     pub fn node(&self, id: Id) -> Node {
-        self.graph.nodes()[usize::from(id)]
+        self.store.node(id)
     }
 
     /// The id of the class's representative form. These never lead in a circle.
@@ -211,16 +248,26 @@ impl<'a> Terms<'a> {
     pub fn members(&self, class: Id) -> impl Iterator<Item = Id> + '_ {
         let first = self.form_id(class);
         std::iter::successors(Some(first), move |&id| {
-            Some(self.rows().members[usize::from(id)].next).filter(|&next| next != first)
+            Some(self.rows.members[usize::from(id)].next).filter(|&next| next != first)
         })
     }
 
-    /// The classes that a one-way edge leads to from `class`.
+    /// Whether a node is in the ring of a class that nothing has subsumed.
     #[inline]
-    pub fn refinements(&self, class: Id) -> impl Iterator<Item = Id> + '_ {
-        let edges = &self.rows().edges;
-        let first = edges.get(self.row(class).edges as usize);
-        std::iter::successors(first, |edge| edges.get(edge.next as usize)).map(|edge| edge.target)
+    pub fn is_live(&self, id: Id) -> bool {
+        !self.rows.member(id).is_dropped && self.row(id).forward == NONE
+    }
+
+    /// Whether a node only shows rules an op with effects.
+    #[inline]
+    pub fn is_effect(&self, id: Id) -> bool {
+        self.rows.member(id).is_effect
+    }
+
+    /// Whether a user's rule names one of the forms of a class.
+    #[inline]
+    pub fn is_watched(&self, class: Id) -> bool {
+        self.row(class).is_watched
     }
 
     /// The [`Node::tag_bit`]s of the nodes of a class, and of those one edge away.
@@ -286,7 +333,7 @@ impl<'a> Terms<'a> {
     /// The cost of emitting the node `id`; `None` if it may trap, or has no spelling.
     #[inline]
     pub fn cost(&self, id: Id) -> Option<u32> {
-        self.rows().members[usize::from(id)].cost
+        self.rows.members[usize::from(id)].cost
     }
 
     /// Whether the input computes this class.
@@ -298,7 +345,7 @@ impl<'a> Terms<'a> {
     /// Whether an op of the input has the form of the node `id`.
     #[inline]
     pub fn is_input_form(&self, id: Id) -> bool {
-        self.rows().members[usize::from(id)].is_input
+        self.rows.members[usize::from(id)].is_input
     }
 
     /// The leaf of a class that is defined last: where it is defined, they all are.
@@ -311,19 +358,19 @@ impl<'a> Terms<'a> {
     /// The rank of the class's anchor; 0 without one. Loop invariants rank below what varies.
     #[inline]
     pub fn rank(&self, class: Id) -> u32 {
-        self.anchor(class).map_or(0, |leaf| self.rows().class(leaf).rank)
+        self.anchor(class).map_or(0, |leaf| self.rows.class(leaf).rank)
     }
 
     /// How many loops the class varies in: the depth of its anchor's definition.
     #[inline]
     pub fn loop_depth(&self, class: Id) -> u8 {
-        self.anchor(class).map_or(0, |leaf| self.rows().class(leaf).loop_depth)
+        self.anchor(class).map_or(0, |leaf| self.rows.class(leaf).loop_depth)
     }
 
     /// Places a leaf in the order of dominance, in which ranks start at 1, and in its loops.
     #[inline]
     pub fn place_leaf(&mut self, leaf: Id, rank: u32, loop_depth: u8) {
-        let row = self.rows_mut().class_mut(leaf);
+        let row = self.rows.class_mut(leaf);
         (row.rank, row.loop_depth) = (rank, loop_depth);
     }
 
@@ -335,15 +382,5 @@ impl<'a> Terms<'a> {
     /// Whether the graph has more kinds of types or ops than its nodes can name.
     pub fn has_overflowed(&self) -> bool {
         self.sorts.len().max(self.opaque.len()) >= node::MAX_INDEX
-    }
-}
-
-/// Freeing a large graph takes as long as a sweep, so another thread does it.
-impl Drop for Terms<'_> {
-    fn drop(&mut self) {
-        if self.node_count() > 50_000 && rayon::current_num_threads() > 1 {
-            let graph = std::mem::take(&mut self.graph);
-            rayon::spawn(move || drop(graph));
-        }
     }
 }

@@ -1,7 +1,6 @@
 //! The e-node: 16 bytes, `Copy`, and canonical under commutativity.
 
-use egg::{Id, Language};
-
+use super::Id;
 use crate::dialect::scalar::{Family, Operator};
 use crate::ir::{Entity, entity};
 
@@ -42,6 +41,8 @@ const PACK: u8 = 255;
 const ARITY_SHIFT: u32 = 8;
 const COMMUTATIVE: u32 = 1 << 10;
 const FAMILY_SHIFT: u32 = 11;
+/// An opaque node has no family, so it uses that bit.
+const UNORDERED: u32 = 1 << FAMILY_SHIFT;
 const INDEX_SHIFT: u32 = 13;
 
 /// How many sorts, and how many opaque ops, one graph can name.
@@ -59,8 +60,7 @@ pub struct Node {
 impl std::hash::Hash for Node {
     #[inline]
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        state.write_u64(u64::from(self.head) << 32 | u64::from(self.word(0)));
-        state.write_u64(u64::from(self.word(1)) << 32 | u64::from(self.word(2)));
+        state.write_u64(self.hash_word());
     }
 }
 
@@ -102,8 +102,11 @@ impl Node {
         node
     }
 
-    pub(super) fn opaque(op: OpaqueId, commutative: bool, children: &[Id]) -> Self {
-        Self::new(OPAQUE, op.index(), children).commuting(commutative)
+    /// `commuting` is the number of the op's operands if they may come in any order.
+    pub(super) fn opaque(op: OpaqueId, commuting: Option<usize>, children: &[Id]) -> Self {
+        let mut node = Self::new(OPAQUE, op.index(), children).commuting(commuting == Some(2));
+        node.head |= if commuting > Some(2) { UNORDERED } else { 0 };
+        node
     }
 
     pub(super) fn result(sort: Sort, tuple: Id, index: u32) -> Self {
@@ -177,16 +180,52 @@ impl Node {
         self.head & COMMUTATIVE != 0
     }
 
-    /// The children. They are canonical only as of the time when the node was added.
+    /// Whether it has more than two operands, which may come in any order. They are kept sorted.
     #[inline]
-    pub fn operands(&self) -> &[Id] {
-        self.children()
+    pub fn is_unordered(self) -> bool {
+        self.tag() == OPAQUE && self.head & UNORDERED != 0
     }
 
-    /// The node with each child replaced.
+    /// The children. They are canonical as of the last time that congruence was restored.
     #[inline]
-    pub fn map(self, replace: impl FnMut(Id) -> Id) -> Self {
-        self.map_children(replace)
+    pub fn operands(&self) -> &[Id] {
+        &self.words[..self.arity()]
+    }
+
+    #[inline]
+    fn arity(self) -> usize {
+        (self.head >> ARITY_SHIFT & 3) as usize
+    }
+
+    /// The node with each child replaced. Two that commute are sorted, so both orders are one node.
+    #[inline]
+    pub fn map(mut self, mut replace: impl FnMut(Id) -> Id) -> Self {
+        let arity = self.arity();
+        for child in &mut self.words[..arity] {
+            *child = replace(*child);
+        }
+        if self.is_commutative() && self.words[0] > self.words[1] {
+            self.words.swap(0, 1);
+        }
+        self
+    }
+
+    /// The node with the child at `position` replaced.
+    pub fn with_child(self, position: usize, child: Id) -> Self {
+        let mut positions = 0..;
+        self.map(|old| if positions.next() == Some(position) { child } else { old })
+    }
+
+    /// A hash, by two folded products, that is the same in every run.
+    #[inline]
+    pub(super) fn hash_word(self) -> u64 {
+        let fold = |a: u64, b: u64| {
+            let product = u128::from(a) * u128::from(b);
+            product as u64 ^ (product >> 64) as u64
+        };
+        let low = u64::from(self.head) << 32 | u64::from(self.word(0));
+        let high = u64::from(self.word(1)) << 32 | u64::from(self.word(2));
+        fold(fold(low ^ 0x243f_6a88_85a3_08d3, high ^ 0x1319_8a2e_0370_7344), 0x9e37_79b9_7f4a_7c15)
     }
 
     /// Everything but the children and the payload.
@@ -203,38 +242,5 @@ impl Node {
     #[inline]
     pub fn owner(self) -> u32 {
         self.word(0)
-    }
-}
-
-impl Language for Node {
-    /// egg's index of classes by discriminant goes unused, so it is kept as small as it can be.
-    type Discriminant = ();
-
-    fn discriminant(&self) {}
-
-    fn matches(&self, other: &Self) -> bool {
-        let arity = self.children().len();
-        self.head == other.head && self.words[arity..] == other.words[arity..]
-    }
-
-    #[inline]
-    fn children(&self) -> &[Id] {
-        &self.words[..(self.head >> ARITY_SHIFT & 3) as usize]
-    }
-
-    #[inline]
-    fn children_mut(&mut self) -> &mut [Id] {
-        &mut self.words[..(self.head >> ARITY_SHIFT & 3) as usize]
-    }
-
-    /// egg canonicalizes through this, so sorting here makes both orders one node.
-    #[inline]
-    fn update_children<F: FnMut(Id) -> Id>(&mut self, mut replace: F) {
-        for child in self.children_mut() {
-            *child = replace(*child);
-        }
-        if self.is_commutative() && self.words[0] > self.words[1] {
-            self.words.swap(0, 1);
-        }
     }
 }

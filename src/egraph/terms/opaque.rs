@@ -7,7 +7,7 @@ use super::{Id, Kind, Node, OpaqueId, Sort, Terms, node::MAX_INDEX};
 use crate::cost::OpView;
 use crate::dialect::scalar::{self, Bits, Constant, Family, Operand, Scalar};
 use crate::dialect::{self, Permissions, Signature, Target};
-use crate::ir::{Attr, Context, OpName, Table, Traits, Type, TypeKind};
+use crate::ir::{Attr, Context, Effects, OpName, Table, Traits, Type, TypeKind};
 
 /// Everything about an op but its operands' values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,12 +17,50 @@ pub struct OpaqueOp {
     pub attributes: Attr,
     pub operands: SmallVec<[Type; 4]>,
     pub results: SmallVec<[Type; 2]>,
+    /// Its regions, unless they are part of the skeleton.
+    pub bodies: Option<Bodies>,
+}
+
+/// The regions of an op. The values that they capture follow the op's own operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Bodies {
+    /// Regions have the same number only if they are the same up to the names of their values.
+    pub number: u32,
+    /// How many regions there are.
+    pub count: u32,
+    pub captures: u32,
+    /// The cost of their ops.
+    pub price: u32,
+    pub effects: Effects,
+    /// What they leave of the op's permissions.
+    pub permissions: Permissions,
+    /// They make the op speculatable, whatever its facts say.
+    pub are_speculatable: bool,
+    pub are_convergent: bool,
+    /// What they yield, as a string for rules to test.
+    pub summary: Option<Attr>,
 }
 
 impl OpaqueOp {
+    /// An op with no regions and no discardable attributes.
+    pub fn new(
+        name: OpName,
+        properties: Attr,
+        operands: SmallVec<[Type; 4]>,
+        results: &[Type],
+    ) -> Self {
+        Self {
+            name,
+            properties,
+            attributes: Attr::EMPTY,
+            operands,
+            results: results.into(),
+            bodies: None,
+        }
+    }
     /// The op as the dialects are asked about it.
     pub fn signature<'a>(&'a self, cx: &'a Context, target: &'a Target) -> Signature<'a> {
-        let Self { name, properties, attributes, ref operands, ref results } = *self;
+        let Self { name, properties, attributes, ref operands, ref results, .. } = *self;
         Signature { cx, target, name, properties, attributes, operands, results }
     }
 }
@@ -45,12 +83,14 @@ struct Entry {
     sort: Sort,
     cost: Option<u32>,
     commutative: bool,
+    is_watched: bool,
 }
 
 #[derive(Default)]
 pub(super) struct OpaqueOps {
     entries: Table<OpaqueId, Entry>,
     index: AHashMap<OpaqueOp, OpaqueId>,
+    has_bodies: bool,
 }
 
 impl OpaqueOps {
@@ -65,11 +105,15 @@ impl OpaqueOps {
     pub fn cost(&self, id: OpaqueId) -> Option<u32> {
         self.entries[id].cost
     }
+
+    pub fn is_watched(&self, id: OpaqueId) -> bool {
+        self.entries[id].is_watched
+    }
 }
 
 fn form_of(cx: &Context, op: &OpaqueOp) -> OpForm {
     let OpaqueOp { name, properties, operands, results, .. } = op;
-    if op.attributes != Attr::EMPTY {
+    if op.attributes != Attr::EMPTY || op.bodies.is_some() {
         OpForm::Opaque
     } else if operands.is_empty() {
         let constant = scalar::decode_constant_op(cx, *name, *properties, results);
@@ -95,12 +139,18 @@ impl Terms<'_> {
             [ty] => ty,
             _ => cx.intern_type(TypeKind::Tuple(op.results[..].into())),
         };
-        let permissions = dialect::permissions(&op.signature(cx, self.target));
+        let mut permissions = dialect::permissions(&op.signature(cx, self.target));
+        if let Some(bodies) = op.bodies {
+            let is_granted = bodies.are_speculatable && permissions.contains(Permissions::SHARE);
+            permissions |= if is_granted { Permissions::SPECULATE } else { Permissions::empty() };
+            permissions &= bodies.permissions;
+        }
         let form = form_of(cx, &op);
         let operator =
             if let OpForm::Scalar(scalar) = &form { Some(scalar.operator) } else { None };
         let view = OpView { operator, ..OpView::new(cx, op.name, &op.operands, &op.results) };
-        let price = self.setting.cost.cost(&view);
+        let price =
+            self.setting.cost.cost(&view).saturating_add(op.bodies.map_or(0, |it| it.price));
         let entry = Entry {
             form: if permissions.contains(Permissions::INTERPRET) { form } else { OpForm::Opaque },
             permissions,
@@ -108,9 +158,13 @@ impl Terms<'_> {
             sort: self.sort(ty),
             cost: permissions.contains(Permissions::SPECULATE).then_some(price),
             commutative: facts.traits.contains(Traits::COMMUTATIVE)
-                && matches!(op.operands[..], [a, b] if a == b),
+                && (op.operands.len() == 2 || !facts.traits.contains(Traits::OPERAND_SEGMENTS))
+                && op.bodies.is_none_or(|bodies| bodies.captures == 0)
+                && op.operands.windows(2).all(|pair| pair[0] == pair[1]),
+            is_watched: self.setting.rewriter.watches(op.name),
             op: op.clone(),
         };
+        self.opaque.has_bodies |= op.bodies.is_some();
         let id = self.opaque.entries.push(entry);
         self.opaque.index.insert(op, id);
         id
@@ -123,13 +177,31 @@ impl Terms<'_> {
         }
         let entry = self.opaque.entries[id].clone();
         let permissions = entry.permissions & Permissions::DROP;
-        self.opaque.entries.push(Entry { form: OpForm::Opaque, permissions, cost: None, ..entry })
+        self.opaque.entries.push(Entry {
+            form: OpForm::Opaque,
+            permissions,
+            cost: None,
+            commutative: false,
+            ..entry
+        })
     }
 
     /// What may be done with an op.
     #[inline]
     pub fn permissions(&self, id: OpaqueId) -> Permissions {
         self.opaque.entries[id].permissions
+    }
+
+    /// Whether the operands of an op may come in any order.
+    #[inline]
+    pub fn commutes(&self, id: OpaqueId) -> bool {
+        self.opaque.entries[id].commutative
+    }
+
+    /// Whether any op of the graph has regions.
+    #[inline]
+    pub fn has_bodies(&self) -> bool {
+        self.opaque.has_bodies
     }
 
     /// What an opaque op is.
@@ -202,14 +274,38 @@ impl Terms<'_> {
 
     /// The node of an op on `operands`, whatever scalar meaning it has. It is not added yet.
     pub fn opaque_node(&mut self, op: OpaqueId, operands: &[Id]) -> Node {
+        let commuting = self.opaque.entries[op].commutative.then_some(operands.len());
+        if operands.len() <= 2 {
+            return Node::opaque(op, commuting, operands);
+        }
+        let mut operands: SmallVec<[Id; 8]> = operands.iter().map(|&it| self.resolve(it)).collect();
+        if commuting.is_some() {
+            operands.sort_unstable();
+        }
         // Each node but the last holds two operands and the pack of the rest.
-        let packs = operands.len().saturating_sub(2) / 2;
+        let packs = (operands.len() - 2) / 2;
         let mut children: SmallVec<[Id; 3]> = operands[2 * packs..].into();
         for pair in operands[..2 * packs].chunks(2).rev() {
             let rest = self.add(Node::pack(&children));
             children = [pair[0], pair[1], rest].into();
         }
-        Node::opaque(op, self.opaque.entries[op].commutative, &children)
+        Node::opaque(op, commuting, &children)
+    }
+
+    /// A node with its operands sorted, if they may come in any order.
+    #[inline]
+    pub(super) fn in_order(&mut self, node: Node) -> Node {
+        if node.is_unordered() { self.sorted(node) } else { node }
+    }
+
+    fn sorted(&mut self, node: Node) -> Node {
+        let operands = self.all_operands(node);
+        match node.kind() {
+            Kind::Opaque(op) if !operands.iter().map(|&it| self.find(it)).is_sorted() => {
+                self.opaque_node(op, &operands)
+            }
+            _ => node,
+        }
     }
 
     /// The node for one result of an op that has several. It is not added yet.

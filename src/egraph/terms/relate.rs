@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::rows::{Edge, NONE};
+use super::rows::NONE;
 use super::{Cause, Id, Kind, Node, StepKind, Terms};
 
 /// How many classes are looked at to tell whether a term is plainly cheaper.
@@ -25,20 +25,29 @@ impl Terms<'_> {
             (false, true) => return self.refine(b, a, cause),
             (false, false) => return false,
         }
+        let constant = [a, b].into_iter().find(|&class| self.is_constant(class));
+        if constant.is_some_and(|class| !self.floats(class)) {
+            return false;
+        }
         self.record(StepKind::Equal, a, b, cause);
-        match (self.is_constant(a), self.is_constant(b)) {
-            (true, true) => self.contradiction = Some((a, b)),
-            (true, false) if self.floats(a) => self.forward(b, a, true),
-            (false, true) if self.floats(b) => self.forward(a, b, true),
-            (true, false) | (false, true) => return false,
-            _ if self.is_leaf(b) && !self.is_leaf(a) => self.forward(a, b, true),
-            _ if self.is_leaf(a) && !self.is_leaf(b) => self.forward(b, a, true),
-            _ if self.is_new_wrapper_of(a, b) => self.forward(a, b, true),
-            _ => {
-                self.needs_rebuild |= self.row(a).has_parent && self.row(b).has_parent;
-                // On a tie egg keeps the first as the root, and its `find` never shortens a path.
-                self.graph.union(a.min(b), a.max(b));
-                self.replace_if_known(self.find(a));
+        let is_simpler = |target: Id, source: Id| {
+            self.row(target).is_bare && !self.row(source).is_bare
+                || self.is_constant(target) && self.is_leaf(source)
+        };
+        let subsumed = match () {
+            _ if self.is_constant(a) && self.is_constant(b) => {
+                self.contradiction = Some((a, b));
+                return true;
+            }
+            _ if is_simpler(b, a) => Some((a, b)),
+            _ if is_simpler(a, b) => Some((b, a)),
+            _ => (!self.is_watched(a) && self.is_new_wrapper_of(a, b)).then_some((a, b)),
+        };
+        match subsumed.filter(|&(source, _)| !self.is_watched(source)) {
+            Some((source, target)) => self.forward(source, target, true),
+            None => {
+                let class = self.union(a, b);
+                self.replace_if_known(class);
             }
         }
         true
@@ -47,22 +56,44 @@ impl Terms<'_> {
     /// Records that `target` may stand for `source`, and has no other leaves than it.
     /// Returns whether that is news.
     pub fn refine(&mut self, source: Id, target: Id, cause: Cause) -> bool {
+        self.add_step(source, target, cause, true)
+    }
+
+    /// [`Terms::refine`], for a step that only follows from one-way steps below `source`.
+    pub fn refine_indirectly(&mut self, source: Id, target: Id, cause: Cause) -> bool {
+        self.add_step(source, target, cause, false)
+    }
+
+    fn add_step(&mut self, source: Id, target: Id, cause: Cause, is_direct: bool) -> bool {
         let (a, b) = (self.find(source), self.resolve(target));
-        if self.resolve(a) != a || a == b || self.sort_of(a) != self.sort_of(b) {
+        if self.resolve(a) != a
+            || a == b
+            || self.sort_of(a) != self.sort_of(b)
+            || self.is_constant(a)
+        {
             return false;
         }
-        if self.is_constant(a) {
-            return false;
-        }
-        if self.is_plainly_cheaper(b, a) {
+        if !self.is_watched(a) && self.is_plainly_cheaper(b, a) {
             self.replace(a, b, cause);
             return true;
         }
         let is_new = self.link(a, b);
         if is_new {
             self.record(StepKind::OneWay, a, b, cause);
+            if self.is_watched(a) {
+                self.prefer(a, b, is_direct);
+            }
         }
         is_new
+    }
+
+    /// Lets `target` subsume `source` whatever it costs, unless a user's rule could use `source`.
+    pub fn simplify_to(&mut self, source: Id, target: Id, cause: Cause) {
+        if self.is_watched(source) {
+            self.refine(source, target, cause);
+        } else {
+            self.replace(source, target, cause);
+        }
     }
 
     /// Makes `target` take the place of `source` for good, whatever it costs.
@@ -155,29 +186,14 @@ impl Terms<'_> {
             && (holds(node) || node.operands().iter().any(|&child| holds(self.form(child))))
     }
 
-    fn link(&mut self, source: Id, target: Id) -> bool {
-        if self.refinements(source).any(|known| self.resolve(known) == target) {
-            return false;
-        }
-        let tags = self.row(target).tags;
-        let rows = self.rows_mut();
-        let at = rows.edges.len() as u32;
-        let row = rows.class_mut(source);
-        let next = std::mem::replace(&mut row.edges, at);
-        row.tags = [row.tags[0] | tags[0], row.tags[1] | tags[1]];
-        rows.edges.push(Edge { target, next });
-        rows.touch(source);
-        true
-    }
-
     /// Both classes are resolved, and differ.
     pub(super) fn forward(&mut self, source: Id, target: Id, exact: bool) {
-        let row = self.rows_mut().class_mut(source);
+        let row = self.rows.class_mut(source);
         debug_assert_eq!(row.forward, NONE);
         (row.forward, row.forward_is_exact) = (usize::from(target) as u32, exact);
         let (has_parent, is_input) = (row.has_parent, row.is_input);
         self.has_stale |= has_parent;
-        self.rows_mut().class_mut(target).is_input |= is_input;
-        self.rows_mut().touch(source);
+        self.rows.class_mut(target).is_input |= is_input;
+        self.rows.touch(source);
     }
 }

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Cause, Id, Node, Terms};
 use crate::dialect::scalar::Flags;
+use crate::egraph::{Budget, Stop};
 use crate::ir::OpName;
 
 /// A scalar op of the input, with the flags that its node leaves out.
@@ -31,13 +32,40 @@ pub enum Verdict {
     Replace(SmallVec<[Id; 2]>),
 }
 
-/// The rules, as one graph sees them. Calls nest, since adding a node rewrites it.
+/// How a round of the exploring rules has gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exploration {
+    /// It changed the graph, or left matches for the next round.
+    Continues,
+    /// There was nothing that it could do.
+    Ended(Stop),
+}
+
+/// The rules, as one graph sees them.
+///
+/// *Simplifying* rules run on each node as it is added, so their calls nest. *Exploring* rules, which
+/// include all of a user's, run breadth first, one level in a round.
 pub trait Rewriter {
-    /// Applies the rules that are rooted at the node `id`, through `equate` and `refine`.
+    /// Applies the simplifying rules that are rooted at the node `id`.
     fn rewrite(&self, terms: &mut Terms, id: Id);
 
-    /// How many levels below its root a pattern can look.
+    /// How many levels below its root a simplifying rule can look.
     fn reach(&self) -> usize;
+
+    /// Runs one round of the exploring rules.
+    fn explore(&self, _: &mut Terms, _: &Budget) -> Exploration {
+        Exploration::Ended(Stop::Saturated)
+    }
+
+    /// Whether any of the rules is a user's.
+    fn has_user_rules(&self) -> bool {
+        false
+    }
+
+    /// Whether a user's rule names the op of a scalar node.
+    fn watches_scalar(&self, _: &Terms, _: Node) -> bool {
+        false
+    }
 
     /// A class that may stand for the result of `op` alone, thanks to its flags or its operands'.
     fn rewrite_flagged(
@@ -49,7 +77,7 @@ pub trait Rewriter {
         None
     }
 
-    /// Whether any rule names ops of this name, which have effects.
+    /// Whether a user's rule may match ops of this name.
     fn watches(&self, _: OpName) -> bool {
         false
     }
@@ -57,11 +85,6 @@ pub trait Rewriter {
     /// What becomes of a watched op. `node` is opaque, and is not in the graph.
     fn rewrite_effect(&self, _: &mut Terms, _node: Node) -> Option<(Verdict, Cause)> {
         None
-    }
-
-    /// Called once a round, for the rules that look at several roots. Returns whether any fired.
-    fn finish_round(&self, _: &mut Terms) -> bool {
-        false
     }
 }
 

@@ -1,6 +1,9 @@
 //! The record of the steps that the graph took, for statistics and explanations.
 
-use super::{Id, Terms};
+use ahash::AHashMap;
+
+use super::congruence::CONGRUENCE;
+use super::{Id, Node, Terms};
 
 /// The rule behind a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,17 +32,91 @@ pub struct Step {
     pub depth: u32,
 }
 
+/// One op on either side of a rule's application.
+#[derive(Clone, Copy, Debug)]
+pub struct Visit {
+    /// The class by which the op above names it.
+    pub via: Id,
+    pub id: Id,
+    /// The node, with the children that the rule saw or gave it. `None` stands for the term `id` as
+    /// a whole.
+    pub node: Option<Node>,
+}
+
+/// The two sides of a step, each with its root first.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sides {
+    pub matched: Vec<Visit>,
+    pub built: Vec<Visit>,
+}
+
+#[derive(Default)]
+pub(super) struct Trace {
+    pub count: usize,
+    pub steps: Vec<Step>,
+    /// Each node as it was added, if proofs are wanted. So each id stands for one term.
+    pub originals: Option<Vec<Node>>,
+    /// By the number of the step.
+    pub sides: AHashMap<usize, Sides>,
+}
+
+impl Trace {
+    #[inline]
+    pub fn note_node(&mut self, node: Node) {
+        if let Some(originals) = &mut self.originals {
+            originals.push(node);
+        }
+    }
+}
+
 impl Terms<'_> {
     /// The steps so far, in order; none unless the setting asks for a trace.
     pub fn steps(&self) -> &[Step] {
-        &self.steps
+        &self.trace.steps
+    }
+
+    /// Makes an empty graph record what [`Terms::prove`] needs.
+    pub fn record_proofs(&mut self) {
+        self.setting.trace = true;
+        self.trace.originals = Some(Vec::new());
+    }
+
+    /// Whether the two sides of each step are recorded.
+    #[inline]
+    pub fn records_proofs(&self) -> bool {
+        self.trace.originals.is_some()
+    }
+
+    /// What the step with this number matched and built, if that was recorded.
+    pub fn sides(&self, step: usize) -> Option<(&[Visit], &[Visit])> {
+        self.trace.sides.get(&step).map(|sides| (&sides.matched[..], &sides.built[..]))
+    }
+
+    /// Notes what the step with this number matched and built, if it leads from the one to the other.
+    pub fn record_sides(&mut self, step: usize, matched: Vec<Visit>, built: Vec<Visit>) {
+        if self.records_proofs() && step < self.trace.steps.len() {
+            self.trace.sides.insert(step, Sides { matched, built });
+        }
     }
 
     #[inline]
     pub(crate) fn record(&mut self, kind: StepKind, source: Id, target: Id, cause: Cause) {
-        self.step_count += 1;
+        self.trace.count += 1;
         if self.setting.trace {
-            self.steps.push(Step { kind, source, target, cause, depth: self.depth });
+            self.trace.steps.push(Step { kind, source, target, cause, depth: self.depth });
+        }
+    }
+
+    /// Records that the node `copy` is the node `id` over equal or better children.
+    pub(super) fn record_congruence(&mut self, kind: StepKind, id: Id, copy: Id) {
+        self.record(kind, id, copy, CONGRUENCE);
+    }
+
+    /// The same for a one-way step, which ends in the class that stands for `copy`.
+    pub(super) fn record_copy(&mut self, id: Id, copy: Id, target: Id) {
+        match self.records_proofs() {
+            true => self.record_congruence(StepKind::OneWay, id, copy),
+            false => self.record(StepKind::OneWay, self.find(id), target, CONGRUENCE),
         }
     }
 }

@@ -109,7 +109,7 @@ impl Importer<'_, '_> {
         skeleton.instrs[enter].state = State::Pinned;
         let (within, is_rigid) = (skeleton.blocks[head].within, skeleton.blocks[head].is_rigid);
         let after = skeleton.add_block(within);
-        let entries = SmallVec::new();
+        let (entries, first_val) = (SmallVec::new(), skeleton.vals.next_key());
         let construct = skeleton.constructs.push(skeleton::Construct {
             enter,
             entries,
@@ -163,6 +163,9 @@ impl Importer<'_, '_> {
         self.graph.skeleton.constructs[construct].entries = entries.clone();
 
         self.depth += 1;
+        let is_loop = matches!(kind, Construct::Counted { .. } | Construct::While);
+        let outer_loop = self.loop_start;
+        self.loop_start = is_loop.then_some(first_val).or(outer_loop);
         for (&region, &entry) in op.inline_regions().iter().zip(&entries) {
             self.fill_blocks(region, Some(construct));
             // An omitted region yields nothing, with the op that ends the first.
@@ -172,7 +175,7 @@ impl Importer<'_, '_> {
                 self.add_exit(last, interned, entry, Some(construct));
             }
         }
-        self.depth -= 1;
+        (self.depth, self.loop_start) = (self.depth - 1, outer_loop);
         Some(after)
     }
 }

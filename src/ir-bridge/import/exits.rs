@@ -57,7 +57,7 @@ impl Importer<'_, '_> {
         let instr = self.add_instr(id, interned, block, own, true);
         self.graph.skeleton.instrs[instr].state = State::Pinned;
         if op.has_regions() {
-            self.add_regions(instr, op);
+            self.add_captures(instr, id);
         }
         let mut rest = &op.operands[own..];
         for to in targets {

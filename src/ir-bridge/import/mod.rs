@@ -1,9 +1,11 @@
 //! Builds the skeleton of a region, with the regions of the constructs in it.
 
+mod bodies;
 mod constructs;
 mod exits;
+mod order;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use smallvec::SmallVec;
 
 use super::Measure;
@@ -12,9 +14,7 @@ use crate::dialect::{self, Permissions, Role, scalar};
 use crate::egraph::RegionGraph;
 use crate::egraph::skeleton::{Blk, ConstructId, InstrId, Skeleton, Source, State, Val};
 use crate::egraph::terms::{Cause, Id, OpForm, OpaqueId, OpaqueOp};
-use crate::ir::{
-    Attr, BlockId, Body, Effects, Op, OpId, OpName, RegionId, Regions, Table, Traits, Value,
-};
+use crate::ir::{Attr, BlockId, Body, Op, OpId, OpName, RegionId, Table, Traits, Value};
 
 const FROZEN: Cause = Cause::Engine("stays: it computes an operand that has limits");
 const NOT_UNDERSTOOD: Cause = Cause::Engine("stays: it has an attribute that is not understood");
@@ -27,12 +27,34 @@ pub(super) struct Imported {
     pub(super) outside: Vec<(Val, Value)>,
     /// The arguments of the input, sorted.
     pub(super) arguments: Vec<(Val, Value)>,
-    /// For each op with regions of its own: the values that its last operands stand for.
-    pub(super) captures: AHashMap<InstrId, Vec<Value>>,
+    /// For each op with regions of its own: their number, and the values that they capture.
+    pub(super) captures: AHashMap<OpId, (u32, Vec<Value>)>,
+    /// An op that has each of the regions that the graph has numbered.
+    pub(super) owners: Vec<OpId>,
+    /// Some loop is a term so that it can leave the loop around it.
+    pub(super) has_invariant_loops: bool,
     /// The ops that give constants, which are in no block.
     pub(super) constants: Vec<(Id, InstrId)>,
     /// The op for a jump.
     pub(super) jump: Option<OpName>,
+}
+
+/// The order in which the ops of a region are imported.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    AsWritten,
+    /// As written, if that defines each value before its uses.
+    Unknown,
+    /// The region is a graph, so definitions are put before their uses and cycles are cut.
+    ByUses,
+}
+
+/// Why a region was not imported.
+pub(super) enum Refusal {
+    /// It needs [`Order::ByUses`].
+    OutOfOrder,
+    /// It is best left as it is.
+    Because(&'static str),
 }
 
 /// From the values and blocks of a body to those of the graph that is being built.
@@ -41,6 +63,8 @@ pub(super) struct Maps {
     values: Table<Value, (u32, Val)>,
     blocks: Table<BlockId, Blk>,
     graph: u32,
+    /// The loops that were imported as terms and not as constructs.
+    pub loop_terms: AHashSet<OpId>,
 }
 
 impl Maps {
@@ -54,6 +78,7 @@ impl Maps {
             values: Table::filled(body.value_count(), (0, Val(0))),
             blocks: Table::filled(body.block_count(), Skeleton::ENTRY),
             graph: 0,
+            loop_terms: AHashSet::new(),
         }
     }
 }
@@ -72,6 +97,12 @@ struct Importer<'i, 'a> {
     /// Small ops that were interned lately, by their handles.
     recent: Box<[Option<(Handles, OpaqueId)>; 128]>,
     depth: usize,
+    /// The first value of the innermost loop that is being imported.
+    loop_start: Option<Val>,
+    /// The number of each region that was met, by its structure.
+    structures: AHashMap<Vec<u32>, u32>,
+    /// The values at which cycles are cut, each with its definition once that is imported.
+    cuts: AHashMap<Value, Option<Val>>,
     /// Why the region is best left as it is.
     hindrance: Option<&'static str>,
 }
@@ -79,15 +110,14 @@ struct Importer<'i, 'a> {
 /// Fills an empty graph from a region that has a block.
 ///
 /// # Errors
-/// With the reason, if the region is best left as it is. That includes one that `may_be_graph` and
-/// uses a value before its definition.
+/// If the region is best left as it is, or needs another order.
 pub(super) fn import(
     graph: &mut RegionGraph,
     (body, frozen): (&Body, &Frozen),
     region: RegionId,
     maps: &mut Maps,
-    may_be_graph: bool,
-) -> Result<Imported, &'static str> {
+    order: Order,
+) -> Result<Imported, Refusal> {
     maps.graph += 1;
     let mut importer = Importer {
         graph,
@@ -98,16 +128,23 @@ pub(super) fn import(
         early: Vec::new(),
         recent: Box::new([None; 128]),
         depth: 0,
+        loop_start: None,
+        structures: AHashMap::new(),
+        cuts: AHashMap::new(),
         hindrance: None,
     };
-    let entry = importer.declare_blocks(region, None).ok_or("it is empty")?;
-    importer.fill_blocks(region, None);
+    let entry = importer.declare_blocks(region, None).ok_or(Refusal::Because("it is empty"))?;
+    match order {
+        Order::ByUses => importer.fill_graph(body[region].blocks[0]),
+        _ => importer.fill_blocks(region, None),
+    }
     let is_out_of_order = importer.resolve_early_uses();
     let block = &mut importer.graph.skeleton.blocks[entry];
     block.fixed = block.args.len();
-    let is_graph = is_out_of_order && may_be_graph && body[region].blocks.len() == 1;
-    importer.refuse_if(is_graph, "it uses a value before its definition");
-    importer.hindrance.map_or(Ok(importer.imported), Err)
+    if is_out_of_order && order == Order::Unknown && body[region].blocks.len() == 1 {
+        return Err(Refusal::OutOfOrder);
+    }
+    importer.hindrance.map_or(Ok(importer.imported), |reason| Err(Refusal::Because(reason)))
 }
 
 impl Importer<'_, '_> {
@@ -116,6 +153,12 @@ impl Importer<'_, '_> {
     }
 
     fn define(&mut self, value: Value, val: Val) {
+        if !self.cuts.is_empty()
+            && let Some(definition) = self.cuts.get_mut(&value)
+        {
+            *definition = Some(val);
+            return;
+        }
         if self.frozen.contains(value) {
             self.graph.frozen.insert(val);
         }
@@ -189,6 +232,11 @@ impl Importer<'_, '_> {
     #[inline]
     fn intern(&mut self, op: &Op) -> OpaqueId {
         let id = self.intern_plain(op);
+        self.freeze_if_limited(op, id)
+    }
+
+    #[inline]
+    fn freeze_if_limited(&mut self, op: &Op, id: OpaqueId) -> OpaqueId {
         if self.is_frozen(op) { self.graph.freeze_op(id) } else { id }
     }
 
@@ -231,6 +279,7 @@ impl Importer<'_, '_> {
             attributes: op.attributes,
             operands: op.operands.iter().map(|&value| body.type_of(value)).collect(),
             results: op.results().map(|value| body.type_of(value)).collect(),
+            bodies: None,
         })
     }
 
@@ -263,25 +312,41 @@ impl Importer<'_, '_> {
             let mut current = self.maps.blocks[block];
             let ops = &body[block].ops;
             for (at, &id) in ops.iter().enumerate() {
-                let op = &body[id];
-                let interned = self.intern(op);
-                self.imported.measure.add_op(self.graph.terms.price(interned));
-                let may_end = |traits: Traits| {
-                    traits.contains(Traits::TERMINATOR) || !traits.contains(Traits::KNOWN)
-                };
-                if at + 1 == ops.len()
-                    && (!op.successors.is_empty() || may_end(self.graph.cx().facts(op.name).traits))
-                {
-                    self.add_exit(id, interned, current, within);
-                } else if let Some(after) =
-                    op.has_regions().then(|| self.add_construct(id, interned, current)).flatten()
-                {
-                    current = after;
-                } else {
-                    self.add_op(id, interned, current);
-                }
+                current = self.add(id, at + 1 == ops.len(), current, within);
             }
         }
+    }
+
+    /// Whether the last op of a block is its terminator.
+    fn ends_block(&self, op: &Op) -> bool {
+        let traits = self.graph.cx().facts(op.name).traits;
+        !op.successors.is_empty()
+            || traits.contains(Traits::TERMINATOR)
+            || !traits.contains(Traits::KNOWN)
+    }
+
+    /// Adds an op to `block`, and returns the block for the next one.
+    #[inline]
+    fn add(&mut self, id: OpId, is_last: bool, block: Blk, within: Option<ConstructId>) -> Blk {
+        let op = &self.body[id];
+        let (mut interned, is_exit) = (self.intern(op), is_last && self.ends_block(op));
+        if op.has_regions() {
+            let term = self.loop_as_term(id, interned);
+            if !is_exit
+                && term.is_none()
+                && let Some(after) = self.add_construct(id, interned, block)
+            {
+                self.imported.measure.add_op(self.graph.terms.price(interned));
+                return after;
+            }
+            interned = term.unwrap_or_else(|| self.intern_with_bodies(id, false));
+        }
+        self.imported.measure.add_op(self.graph.terms.price(interned));
+        match is_exit {
+            true => self.add_exit(id, interned, block, within),
+            false => self.add_op(id, interned, block),
+        }
+        block
     }
 
     /// Adds an op with its first `operands` operands, and with its results unless it is a construct.
@@ -323,7 +388,7 @@ impl Importer<'_, '_> {
         let op = &self.body[id];
         let instr = self.add_instr(id, interned, block, op.operands.len(), true);
         if op.has_regions() {
-            self.add_regions(instr, op);
+            self.add_captures(instr, id);
         } else if let Some(class) = self.constant(interned) {
             let skeleton = &mut self.graph.skeleton;
             skeleton.instrs[instr].state = State::Replaced;
@@ -346,7 +411,8 @@ impl Importer<'_, '_> {
         let is_candidate = matches!(terms.op_form(data.op), OpForm::Opaque)
             && data.effects.is_empty()
             && terms.permissions(data.op).contains(Permissions::INTERPRET)
-            && op.attributes == Attr::EMPTY;
+            && op.attributes == Attr::EMPTY
+            && op.bodies.is_none();
         let types = is_candidate.then(|| {
             scalar::uniform_operands(cx, op.name, op.properties, &op.operands, &op.results)
         })??;
@@ -368,38 +434,5 @@ impl Importer<'_, '_> {
         let data = &mut self.graph.skeleton.instrs[instr];
         (data.op, data.operands) = (op, operands);
         Some(())
-    }
-
-    /// Gives an op whose regions stay outside the graph their effects, and operands for the values
-    /// that they capture.
-    fn add_regions(&mut self, instr: InstrId, op: &Op) {
-        let (cx, body) = (self.graph.cx(), self.body);
-        let mut effects = if matches!(op.regions, Regions::Isolated(_)) {
-            Effects::all()
-        } else {
-            Effects::empty()
-        };
-        for inner in std::iter::once(op).chain(body.walk(op.inline_regions()).map(|id| &body[id])) {
-            let facts = cx.facts(inner.name);
-            let is_call = facts.traits.contains(Traits::CALL) || facts.role.is_some();
-            let is_convergent = facts.traits.contains(Traits::CONVERGENT)
-                || is_call && {
-                    let call = self.intern_plain(inner);
-                    self.graph.shape_of(call).is_convergent
-                };
-            self.graph.skeleton.instrs[instr].holds_convergent |= is_convergent;
-            let must_run = is_convergent
-                || !inner.successors.is_empty()
-                || facts.traits.contains(Traits::LOOP)
-                || !dialect::are_understood(cx, inner.name, [inner.properties, inner.attributes]);
-            effects |= facts.effects | if must_run { Effects::OTHER } else { Effects::empty() };
-        }
-        let used = body.captures(op.inline_regions());
-        let vals: Vec<Val> = used.iter().map(|&value| self.val(value)).collect();
-        let data = &mut self.graph.skeleton.instrs[instr];
-        data.operands.extend(vals);
-        (data.state, data.has_regions, data.effects) =
-            (State::Pinned, true, data.effects | effects);
-        self.imported.captures.insert(instr, used);
     }
 }

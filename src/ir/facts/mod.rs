@@ -84,12 +84,16 @@ bitflags::bitflags! {
         const FIXED_BODY = 1 << 27;
         /// Its verifier or a later stage looks at the ops that define its operands.
         const LIMITED_OPERANDS = 1 << 28;
+/// Its effects are on its memrefs. On tensors it has none, and only needs their sizes to agree.
+const PURE_ON_TENSORS = 1 << 29;
+/// It is a loop that ends if its body does.
+const FINITE = 1 << 30;
     }
 }
 
 bitflags::bitflags! {
     /// What an op may do besides computing its results.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Effects: u8 {
         const READ = 1 << 0;
         const WRITE = 1 << 1;

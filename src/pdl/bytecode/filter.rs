@@ -50,7 +50,8 @@ impl Filter {
     /// Lets through what the rule with this path can match.
     pub(super) fn admit(&mut self, operator: Operator, path: &[Edge]) {
         let has = |wanted: Instr| path.iter().any(|edge| edge.0 == wanted);
-        if has(Instr::Same(OPERANDS[0], OPERANDS[1])) && operator.arity() > 1 {
+        let is_same = |edge: &Edge| matches!(edge.0, Instr::Same(a, b, _) if [a, b] == OPERANDS);
+        if path.iter().any(is_same) && operator.arity() > 1 {
             self.if_same = true;
         } else if has(Instr::Admits { class: 0, bound: TypeBound::IntOf(1), or_opaque: false })
             && !operator.is_comparison()

@@ -4,8 +4,8 @@
 //! attributes and operands of each op; then the other attributes, the types, and last the natives.
 
 use super::trie::Edge;
-use super::{Compiler, Entry, Instr, LiteralId, LiteralKind, NativeCall, Part, Reg};
-use crate::ir::Text;
+use super::{Agreement, Compiler, Entry, Instr, LiteralId, LiteralKind, NativeCall, Part, Reg};
+use crate::ir::{Dialects, Text, Traits};
 use crate::pdl::natives::Natives;
 use crate::pdl::pattern::{Call, Checked, DefKind, Operation, Pattern, Sort, Var};
 
@@ -14,13 +14,14 @@ pub(super) struct Path<'a> {
     pub compiler: &'a mut Compiler,
     pub pattern: &'a Pattern,
     pub natives: &'a Natives,
+    dialects: &'a Dialects,
     pub edges: Vec<Edge>,
     /// The register of each definition that is bound.
     pub bound: Vec<Option<Reg>>,
     /// The parts that were read, what from, and where to.
     parts: Vec<(Part, Reg, Reg)>,
     /// The ops that are bound, in that order, with their depths.
-    ops: Vec<(Var, Reg, usize)>,
+    pub ops: Vec<(Var, Reg, usize)>,
     /// Results of natives that an op must have, which are compared once the native has run.
     awaited: Vec<(Var, Reg)>,
     use_counts: Vec<u32>,
@@ -34,6 +35,7 @@ impl Compiler {
         number: u32,
         pattern: &Pattern,
         natives: &Natives,
+        dialects: &Dialects,
     ) -> Checked<()> {
         let mut use_counts = vec![0; pattern.defs.len()];
         for used in (0..pattern.defs.len() as Var).flat_map(|var| pattern.uses(var)) {
@@ -43,6 +45,7 @@ impl Compiler {
             compiler: self,
             pattern,
             natives,
+            dialects,
             edges: Vec::with_capacity(2 * pattern.defs.len()),
             bound: vec![None; pattern.defs.len()],
             parts: Vec::new(),
@@ -62,9 +65,10 @@ impl Compiler {
 
         let Path { mut edges, ops, next, .. } = path;
         edges.push((Instr::Run(self.program.scripts.len() as u32), 0));
-        self.trie.insert(if roots.len() == 1 { Entry::General } else { Entry::MultiRoot }, &edges);
-        // An op with many operands or results takes more than one level of nodes.
-        self.reserve(next.into(), ops.iter().map(|op| 2 * op.2).max().unwrap_or(1));
+        let entry = if roots.len() == 1 { Entry::General } else { Entry::MultiRoot };
+        // An op with several results takes two levels of nodes, and a pack of operands counts as changed.
+        let reach = ops.iter().map(|op| 2 * op.2 + 1).max().unwrap_or(1);
+        self.add_path(entry, &edges, next.into(), reach);
         self.program.scripts.push(script);
         Ok(())
     }
@@ -132,6 +136,7 @@ impl<'a> Path<'a> {
         let key = name.map(|name| self.compiler.literal(LiteralKind::OpName, name));
         let (out, named) = (self.fresh(), key.is_some());
         self.compiler.program.matches_any_op |= !named;
+        self.compiler.program.watched_names.extend(key);
         let instr = match is_user {
             true => Instr::EachUser { values, out, named },
             false => Instr::EachOp { values, out, named },
@@ -169,34 +174,86 @@ impl<'a> Path<'a> {
                 self.attribute(op, name, *value);
             }
         }
-        let list = self.get(Part::Operands, op);
-        let parts =
-            self.split(list, &operation.operands, &|group| Part::OperandGroup { op, group });
-        let mut results = Vec::new();
-        for (&operand, reg) in operation.operands.iter().zip(parts) {
-            match self
-                .pattern
-                .producer(operand)
-                .filter(|&producer| self.operation(producer).is_some())
-            {
-                Some(producer) => results.push((operand, reg, producer)),
-                None => self.bind(operand, reg),
-            }
+        let operands = &operation.operands[..];
+        let is_free_range =
+            |&&operand: &&Var| self.pattern.is_range(operand) && !self.is_whole_op(operand);
+        let picks = operands.iter().take_while(|operand| !is_free_range(operand)).count();
+        let list = self.fresh();
+        self.test(Instr::EachOrder { op, out: list, picks: picks as u16 });
+
+        let has_groups =
+            |name: &Text| self.dialects.facts(name).traits.contains(Traits::OPERAND_SEGMENTS);
+        if picks + 1 >= operands.len()
+            && operands.iter().rev().skip(1).any(|&operand| self.is_whole_op(operand))
+            && !operation.name.as_ref().is_some_and(has_groups)
+        {
+            return self.descend_in_turn(operands, list, depth);
         }
-        for (operand, reg, producer) in results {
-            let new = self.bound[producer as usize]
-                .is_none()
-                .then(|| self.bind_op(producer, reg, false, depth + 1));
-            if let (Some(op), &DefKind::Result { index, .. }) = (new, self.pattern.kind(operand)) {
-                self.test(Instr::CameThrough { op, index });
-                self.bound[operand as usize] = Some(reg);
-            } else {
-                let results = self.value_of(operand)?;
-                self.test(Instr::SameList(results, reg));
+        let parts = self.split(list, operands, &|group| Part::OperandGroup { op, group });
+        let (results, variables): (Vec<_>, Vec<_>) = operands
+            .iter()
+            .copied()
+            .zip(parts)
+            .partition(|part| self.matched_producer(part.0).is_some());
+        variables.into_iter().for_each(|(operand, reg)| self.bind(operand, reg));
+        results.into_iter().try_for_each(|(operand, reg)| self.descend_to(operand, reg, depth))
+    }
+
+    /// The matched op of which `var` is one or more results.
+    fn matched_producer(&self, var: Var) -> Option<Var> {
+        self.pattern.producer(var).filter(|&producer| self.operation(producer).is_some())
+    }
+
+    /// Whether `var` is all the results of a matched op.
+    fn is_whole_op(&self, var: Var) -> bool {
+        matches!(self.pattern.kind(var), DefKind::Results { group: None, single: false, .. })
+            && self.matched_producer(var).is_some()
+    }
+
+    /// Matches operands from the first on, where a nested op takes as many as it has results.
+    fn descend_in_turn(&mut self, operands: &[Var], mut rest: Reg, depth: usize) -> Checked<()> {
+        for (at, &operand) in operands.iter().enumerate() {
+            if !self.pattern.is_range(operand) {
+                let first = self.get(Part::Element(0), rest);
+                rest = self.get(Part::Rest, rest);
+                self.descend_to(operand, first, depth)?;
+                continue;
             }
+            let Some(producer) = self.matched_producer(operand).filter(|_| at + 1 < operands.len())
+            else {
+                return self.descend_to(operand, rest, depth);
+            };
+            let new = self.bind_producer(producer, rest, depth);
+            let results = self.value_of(operand)?;
+            rest = self.get(Part::After(results), rest);
             new.map_or(Ok(()), |op| self.descend(producer, op, depth + 1))?;
         }
+        self.edges.push((Instr::Length(rest), 0));
         Ok(())
+    }
+
+    /// Binds an op to those that define the first of `values`, unless it is bound.
+    fn bind_producer(&mut self, producer: Var, values: Reg, depth: usize) -> Option<Reg> {
+        self.bound[producer as usize]
+            .is_none()
+            .then(|| self.bind_op(producer, values, false, depth + 1))
+    }
+
+    /// Matches one operand of a pattern with the values in `reg`.
+    fn descend_to(&mut self, operand: Var, reg: Reg, depth: usize) -> Checked<()> {
+        let Some(producer) = self.matched_producer(operand) else {
+            self.bind(operand, reg);
+            return Ok(());
+        };
+        let new = self.bind_producer(producer, reg, depth);
+        if let (Some(op), &DefKind::Result { index, .. }) = (new, self.pattern.kind(operand)) {
+            self.test(Instr::CameThrough { op, index });
+            self.bound[operand as usize] = Some(reg);
+        } else {
+            let results = self.value_of(operand)?;
+            self.test(Instr::SameList(results, reg, Agreement::Reaching));
+        }
+        new.map_or(Ok(()), |op| self.descend(producer, op, depth + 1))
     }
 
     fn attribute(&mut self, op: Reg, name: &Text, value: Var) {
@@ -211,9 +268,12 @@ impl<'a> Path<'a> {
             (_, Some(first)) if first == reg => {}
             (DefKind::CallResult { .. }, None) => self.awaited.push((var, reg)),
             (_, Some(first)) if self.pattern.sort(var) == Some(Sort::Attr) => {
-                self.test(Instr::Same(first, reg))
+                self.test(Instr::Same(first, reg, Agreement::Identical))
             }
-            (_, Some(first)) => self.test(Instr::SameList(first, reg)),
+            (DefKind::Operand { .. } | DefKind::Operands { .. }, Some(first)) => {
+                self.test(Instr::SameList(first, reg, Agreement::Joinable));
+            }
+            (_, Some(first)) => self.test(Instr::SameList(first, reg, Agreement::Identical)),
             (kind, None) => {
                 self.bound[var as usize] = Some(reg);
                 match kind {

@@ -8,6 +8,7 @@ mod display;
 mod filter;
 mod general;
 mod number;
+mod probe;
 mod recipe;
 mod scalar;
 mod script;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::filter::{CONSTANT, Filter, Outline, fold_tags};
 pub(crate) use self::recipe::{Build, Calculation, Known, Probe, Recipe, Slot, Ty};
 pub(crate) use self::script::{Creation, Edit, Replacement, ResultTypes, Script};
+pub(crate) use self::trie::Edge;
 use self::trie::Trie;
 use super::equation::TypeBound;
 use super::natives::Definition;
@@ -54,8 +56,8 @@ pub(crate) enum Instr {
     HasFlags(#[serde(with = "number")] Flags),
     /// The node or op bound last is of this family.
     InFamily(#[serde(with = "number")] Family),
-    /// The same class, or the same attribute.
-    Same(Reg, Reg),
+    /// Two classes, or two attributes, agree.
+    Same(Reg, Reg, Agreement),
     IsConstant(Reg),
     NotConstant(Reg),
     /// *Switch* on a constant, read as signed and as unsigned.
@@ -82,6 +84,12 @@ pub(crate) enum Instr {
         out: Reg,
         named: bool,
     },
+    /// The operands of `op`. If they commute, with each choice of the first `picks`.
+    EachOrder {
+        op: Reg,
+        out: Reg,
+        picks: u16,
+    },
     /// The op was come to through its result at `index`.
     CameThrough {
         op: Reg,
@@ -100,13 +108,26 @@ pub(crate) enum Instr {
     /// *Switch* on the length of a list.
     Length(Reg),
     AtLeast(Reg, u16),
-    SameList(Reg, Reg),
+    SameList(Reg, Reg, Agreement),
     /// *Switch* on which literal an attribute or a type is.
     Literal(Reg, LiteralKind),
     /// Runs one of [`Program::calls`].
     Call(u32),
     /// A rule has matched, and this script rewrites.
     Run(u32),
+    /// Notes that so many tests of a rule have passed.
+    Reached(u16),
+}
+
+/// What it takes for two classes to count as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Agreement {
+    /// They are no classes, and must be identical.
+    Identical,
+    /// They are a variable: some class refines both, and the variable then stands for that.
+    Joinable,
+    /// The first is an op that was matched: it refines the second.
+    Reaching,
 }
 
 /// What [`Instr::Get`] reads.
@@ -118,6 +139,10 @@ pub(crate) enum Part {
     Attribute(LiteralId),
     /// One member of a list, as a list.
     Element(u32),
+    /// All members of a list but the first.
+    Rest,
+    /// What follows in a list, if it starts with the list in this register.
+    After(Reg),
     /// The list, if it has exactly one member.
     Only,
     /// A group of a list that runs parallel to the operands of `op`.
@@ -183,6 +208,8 @@ pub(crate) struct Case {
     pub key: i64,
     pub block: Block,
     pub guard: Option<Guard>,
+    /// Some rule in the block looks at a further op.
+    pub descends: bool,
 }
 
 /// No rule in a block can match unless the outline of `class` has one of these bits.
@@ -195,20 +222,27 @@ pub(crate) struct Guard {
 /// Where a search starts. The first steps of each are applied to the root itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Entry {
+    /// The built-in rules that simplify.
     Scalar,
-    /// Scalar rules that run only under fuel.
+    /// The built-in rules that explore.
     Explosive,
+    /// A user's scalar rules.
+    Exploring,
     /// Scalar rules that test an integer flag, and so run on the input's ops.
     Flagged,
     /// Rules that name their ops.
     General,
     /// Those of them that look at users.
     MultiRoot,
+    /// One rule, with a [`Instr::Reached`] after each test.
+    Probe,
 }
 
 impl Entry {
-    const ALL: [Entry; 5] =
-        [Entry::Scalar, Entry::Explosive, Entry::Flagged, Entry::General, Entry::MultiRoot];
+    const ALL: [Entry; 7] = {
+        use Entry::*;
+        [Scalar, Explosive, Exploring, Flagged, General, MultiRoot, Probe]
+    };
 }
 
 /// All rules, compiled. It belongs to no module. Only its scalar rules can be serialized.
@@ -229,8 +263,14 @@ pub(crate) struct Program {
     pub literals: Vec<(LiteralKind, Text)>,
     /// How many registers, or slots of a recipe, one rule needs at most.
     pub registers: usize,
-    /// How many levels below its root a rule can look.
-    pub reach: usize,
+    /// How many levels below its root a rule of each entry can look.
+    reaches: [usize; Entry::ALL.len()],
+    /// A bit for each operator that a user's scalar rule matches.
+    #[serde(skip)]
+    pub watched_operators: u128,
+    /// The names of the ops that rules match.
+    #[serde(skip)]
+    pub watched_names: Vec<LiteralId>,
     /// Whether a rule matches an op whatever its name.
     pub matches_any_op: bool,
 }
@@ -251,6 +291,11 @@ impl Program {
         &self.cases[step.cases.start as usize..step.cases.end as usize]
     }
 
+    /// How many levels below its root a rule of `entry` can look.
+    pub fn reach(&self, entry: Entry) -> usize {
+        self.reaches[entry as usize]
+    }
+
     /// Makes a rule's result only refine what it matches.
     pub fn make_one_way(&mut self, rule: u32) {
         if let Ok(at) = self.recipes.binary_search_by_key(&rule, |recipe| recipe.rule) {
@@ -263,9 +308,11 @@ impl Program {
 
     /// The case of a switch for `key`.
     #[inline]
-    pub fn case(&self, step: &Step, key: i64) -> Option<Block> {
-        let cases = self.cases(step);
-        cases.binary_search_by_key(&key, |case| case.key).ok().map(|at| cases[at].block)
+    pub fn case(&self, step: &Step, key: i64) -> Option<&Case> {
+        match self.cases(step) {
+            [only] => Some(only).filter(|case| case.key == key),
+            cases => cases.binary_search_by_key(&key, |case| case.key).ok().map(|at| &cases[at]),
+        }
     }
 
     /// The case of a switch on operators for a node's tag.
@@ -297,9 +344,11 @@ impl Compiler {
         })
     }
 
-    fn reserve(&mut self, registers: usize, reach: usize) {
+    fn add_path(&mut self, entry: Entry, path: &[Edge], registers: usize, reach: usize) {
+        self.trie.insert(entry, path);
         self.program.registers = self.program.registers.max(registers);
-        self.program.reach = self.program.reach.max(reach);
+        let known = &mut self.program.reaches[entry as usize];
+        *known = reach.max(*known);
     }
 
     pub fn finish(mut self) -> Program {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::recipe::{self, Bindings};
 use super::trie::Edge;
-use super::{Compiler, Entry, Filter, Instr, Reg};
+use super::{Agreement, Compiler, Entry, Filter, Instr, Reg};
 use crate::dialect::scalar::{Flags, Operator};
 use crate::pdl::equation::{
     Condition, Equation, TermId, TermKind, TypeBound, TypeVar, Typed, typed_like,
@@ -33,8 +33,8 @@ struct Path<'a> {
 }
 
 impl Compiler {
-    /// Adds the rule with this number.
-    pub fn add_equation(&mut self, number: u32, rule: &Equation, explosive: bool) {
+    /// Adds the rule with this number to `entry`, unless it tests integer flags.
+    pub fn add_equation(&mut self, number: u32, rule: &Equation, entry: Entry) {
         let mut path = Path {
             rule,
             edges: SmallVec::new(),
@@ -61,20 +61,21 @@ impl Compiler {
         let cook = Instr::Cook(self.program.recipes.len() as u32);
         path.edges.extend(path.type_tests.iter().chain([&cook]).map(|&test| (test, 0)));
 
-        let entry = match explosive {
-            _ if path.needs_input[rule.root] => Entry::Flagged,
-            true => Entry::Explosive,
-            false => Entry::Scalar,
-        };
+        for &(instr, key) in path.edges.iter().filter(|_| entry == Entry::Exploring) {
+            if matches!(instr, Instr::EachNode { .. } | Instr::InputOp { .. }) {
+                self.program.watched_operators |= 1 << key;
+            }
+        }
+        let entry = if path.needs_input[rule.root] { Entry::Flagged } else { entry };
         if let (TermKind::Apply { operator, .. }, false) =
             (&rule.terms[rule.root].kind, entry == Entry::Flagged)
         {
             self.program.filters.resize_with(Operator::ALL.len(), Filter::default);
             self.program.filters[*operator as usize].admit(*operator, &path.edges);
         }
-        self.trie.insert(entry, &path.edges);
         // The matcher fills two operand registers for a root with one operand too.
-        self.reserve(rule.terms.len().max(usize::from(path.next) + 1), path.queue[at - 1].2);
+        let registers = rule.terms.len().max(usize::from(path.next) + 1);
+        self.add_path(entry, &path.edges, registers, path.queue[at - 1].2);
         self.program.recipes.push(recipe::compile(number, rule, &path.bindings, path.next));
     }
 }
@@ -119,7 +120,11 @@ impl Path<'_> {
 
     fn operand(&mut self, term: TermId, reg: Reg, depth: usize) {
         if let Some(first) = self.bindings.terms[term] {
-            self.edges.push((Instr::Same(first, reg), 0));
+            let agreement = match self.rule.terms[term].kind {
+                TermKind::Variable => Agreement::Joinable,
+                _ => Agreement::Reaching,
+            };
+            self.edges.push((Instr::Same(first, reg, agreement), 0));
             return;
         }
         let kind = &self.rule.terms[term].kind;

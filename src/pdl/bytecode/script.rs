@@ -56,6 +56,8 @@ pub(crate) struct Script {
     pub rule: u32,
     pub edits: Vec<Edit>,
     pub replacements: Vec<Replacement>,
+    /// The ops that it matches.
+    pub matched: Vec<Reg>,
     pub one_way: bool,
     /// How many registers it and its path use.
     pub registers: usize,
@@ -72,7 +74,8 @@ impl Path<'_> {
             }))
         };
         let one_way = pattern.matched().chain(pattern.rewritten()).any(reads_values);
-        let mut script = Script { rule, one_way, ..Script::default() };
+        let matched = self.ops.iter().map(|op| op.1).collect();
+        let mut script = Script { rule, matched, one_way, ..Script::default() };
         for (var, kind) in pattern.rewritten() {
             match kind {
                 DefKind::Operation(op) => self.create(var, op, &mut script)?,
@@ -95,6 +98,7 @@ impl Path<'_> {
         if script.replacements.is_empty() {
             return pattern.place.fail("this pattern neither replaces nor erases an op");
         }
+        script.edits.extend(self.edges.drain(..).map(|edge| Edit::Do(edge.0)));
         self.edges = path;
         script.registers = self.next.into();
         Ok(script)
@@ -107,6 +111,9 @@ impl Path<'_> {
     }
 
     fn join(&mut self, lists: Vec<Reg>, script: &mut Script) -> Reg {
+        if let [only] = lists[..] {
+            return only;
+        }
         let out = self.fresh();
         self.emit(Edit::Join { lists, out }, script);
         out

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Block, Case, Entry, Guard, Instr, Outline, Program, Reg, Step, filter};
 
 /// A test, and the key of the case that the path takes; 0 if it is no switch.
-pub(super) type Edge = (Instr, i64);
+pub(crate) type Edge = (Instr, i64);
 
 /// For some registers, the bits of which every path from a fork needs one there.
 type Needs = SmallVec<[(Reg, Outline); 2]>;
@@ -89,9 +89,23 @@ impl Trie {
         all
     }
 
+    /// For each fork, whether some path from it binds an op.
+    fn descents(&self) -> Vec<bool> {
+        let mut all = vec![false; self.forks.len()];
+        for (at, fork) in self.forks.iter().enumerate().rev() {
+            all[at] = fork.iter().map(|&test| &self.tests[test as usize]).any(|test| {
+                matches!(
+                    test.instr,
+                    Instr::EachNode { .. } | Instr::EachOp { .. } | Instr::EachUser { .. }
+                ) || test.cases.iter().any(|case| all[case.1 as usize])
+            });
+        }
+        all
+    }
+
     /// Appends the trie to `program`, whose entries keep the steps that they had.
     pub fn flatten(mut self, program: &mut Program) {
-        let needs = self.needs();
+        let (needs, descents) = (self.needs(), self.descents());
         let kept =
             |at: usize| program.entries.get(at).map_or(&[][..], |&block| program.steps(block));
         let kept: Vec<Vec<Step>> = (0..Entry::ALL.len()).map(|at| kept(at).to_vec()).collect();
@@ -111,7 +125,12 @@ impl Trie {
                 let start = program.cases.len() as u32;
                 program.cases.extend(cases.iter().map(|&(key, next)| {
                     let guard = guard(*instr, &needs[next as usize]);
-                    Case { key, block: blocks[next as usize], guard }
+                    Case {
+                        key,
+                        block: blocks[next as usize],
+                        guard,
+                        descends: descents[next as usize],
+                    }
                 }));
                 let small = cases.iter().filter(|case| (0..128).contains(&case.0));
                 program.steps.push(Step {

@@ -38,6 +38,7 @@ pub(super) fn find(name: &str) -> Option<Definition> {
         "IsInteger" => lane(|lane| matches!(lane, Lane::Int(_) | Lane::Index)),
         "IsFloat" => lane(|lane| matches!(lane, Lane::Float(_))),
         "IsShaped" => is_shaped.define(name),
+        "Computes" => super::bodies::computes.define(name),
         "KnownZeros" => known(|known| known.zeros),
         "KnownOnes" => known(|known| known.ones),
         "LowU" => known(|known| known.unsigned.0),

@@ -4,6 +4,7 @@
 //! are checked against its declaration when the rules are read. It must depend on its arguments
 //! alone, since it runs on many threads and in no stated order.
 
+pub(crate) mod bodies;
 mod library;
 pub(super) mod ods;
 mod typed;

@@ -48,7 +48,7 @@ impl Optimizer {
             symbols: &NoSymbols,
             target: &symbols.targets[scope.table],
             effort: self.effort,
-            budget: None,
+            limits: self.limits,
             built_in: self.built_in,
             trace: self.trace,
             stop: &|| self.controls.is_cancelled(),

@@ -1,0 +1,3 @@
+//! Mathematics that knows no IR and no e-graph.
+
+pub(crate) mod components;

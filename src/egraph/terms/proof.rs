@@ -1,0 +1,236 @@
+//! Reads a chain of rule applications off the recorded steps.
+//!
+//! Each id stands for the term that it was added as. Steps join ids, so a path of steps joins two
+//! terms. Before a rule applies, its root is rewritten into the instance that the rule matched, and
+//! that uses only earlier steps, so the recursion ends.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use ahash::AHashMap;
+
+use super::congruence::CONGRUENCE;
+use super::{Cause, Id, Node, StepKind, Terms, Visit};
+
+/// The most steps that are looked at for one chain, and how deep they may nest.
+const MOST_WORK: usize = 2_000_000;
+const MOST_DEPTH: usize = 300;
+
+/// A term. The children of `node` mean nothing.
+#[derive(Debug)]
+pub struct Tree {
+    pub node: Node,
+    pub children: Vec<Rc<Tree>>,
+}
+
+/// One rewrite of a whole term.
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub cause: Cause,
+    /// The rule is applied from its right to its left.
+    pub is_reversed: bool,
+    pub before: Rc<Tree>,
+    pub after: Rc<Tree>,
+}
+
+type Chain = Vec<Link>;
+
+fn reversed(chain: Chain) -> Chain {
+    let flip = |Link { cause, is_reversed, before, after }| Link {
+        cause,
+        is_reversed: !is_reversed,
+        before: after,
+        after: before,
+    };
+    chain.into_iter().rev().map(flip).collect()
+}
+
+/// A term, and a chain that leads to it or from it.
+type Converted = (Rc<Tree>, Chain);
+
+struct Prover<'p, 'a> {
+    terms: &'p Terms<'a>,
+    originals: &'p [Node],
+    /// For each id, the steps that can be taken from it, in order, and where to.
+    leaving: AHashMap<Id, Vec<(usize, Id)>>,
+    trees: AHashMap<Id, Rc<Tree>>,
+    work: usize,
+    depth: usize,
+}
+
+impl Terms<'_> {
+    /// The rewrites from the term at the start of `from` to that at the start of `to`. Each is given
+    /// as its ops, so it may differ from the term that its id stands for.
+    ///
+    /// `None` if proofs were not recorded, no steps lead there, or the chain is too long.
+    pub fn prove(&self, from: &[Visit], to: &[Visit]) -> Option<Vec<Link>> {
+        let mut leaving: AHashMap<Id, Vec<(usize, Id)>> = AHashMap::new();
+        for (at, step) in self.steps().iter().enumerate() {
+            leaving.entry(step.source).or_default().push((at, step.target));
+            if step.kind == StepKind::Equal {
+                leaving.entry(step.target).or_default().push((at, step.source));
+            }
+        }
+        let originals = self.trace.originals.as_deref()?;
+        let trees = AHashMap::new();
+        let mut prover = Prover { terms: self, originals, leaving, trees, work: 0, depth: 0 };
+        let (start, end, now) = (from.first()?.id, to.first()?.id, self.steps().len());
+        let mut chain = prover.lower(from, 0, start, now)?.1;
+        chain.extend(prover.between(start, end, now)?);
+        chain.extend(reversed(prover.lower(to, 0, end, now)?.1));
+        Some(chain)
+    }
+}
+
+impl Prover<'_, '_> {
+    fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        (self.depth, self.work) = (self.depth + 1, self.work + 1);
+        let result = (self.depth < MOST_DEPTH && self.work < MOST_WORK).then(|| work(self));
+        self.depth -= 1;
+        result?
+    }
+
+    fn original(&self, id: Id) -> Node {
+        self.originals[usize::from(id)]
+    }
+
+    fn tree(&mut self, id: Id) -> Option<Rc<Tree>> {
+        if let Some(tree) = self.trees.get(&id) {
+            return Some(tree.clone());
+        }
+        let node = self.original(id);
+        let children =
+            self.nested(|this| node.operands().iter().map(|&child| this.tree(child)).collect())?;
+        Some(self.trees.entry(id).or_insert(Rc::new(Tree { node, children })).clone())
+    }
+
+    /// The fewest steps from one id to another among those before `time`, each with its start.
+    fn path(&mut self, from: Id, to: Id, time: usize) -> Option<Vec<(usize, Id)>> {
+        let mut came_by = AHashMap::from([(from, None)]);
+        let mut open = VecDeque::from([from]);
+        while !came_by.contains_key(&to) {
+            let id = open.pop_front()?;
+            let steps = self.leaving.get(&id).into_iter().flatten();
+            for &(step, next) in steps.take_while(|step| step.0 < time) {
+                came_by.entry(next).or_insert_with(|| {
+                    open.push_back(next);
+                    Some((step, id))
+                });
+            }
+        }
+        self.work += came_by.len() / 16;
+        let mut path: Vec<_> = std::iter::successors(came_by[&to], |it| came_by[&it.1]).collect();
+        path.reverse();
+        Some(path)
+    }
+
+    fn between(&mut self, from: Id, to: Id, time: usize) -> Option<Chain> {
+        let mut chain = Chain::new();
+        for (step, start) in self.path(from, to, time)? {
+            let links = self.nested(|this| this.step(step))?;
+            let is_forward = self.terms.steps()[step].source == start;
+            chain.extend(if is_forward { links } else { reversed(links) });
+        }
+        self.work += chain.len();
+        Some(chain)
+    }
+
+    /// The chain from the source of a step to its target.
+    fn step(&mut self, number: usize) -> Option<Chain> {
+        let (step, terms) = (self.terms.steps()[number], self.terms);
+        let link = |before, after| Link { cause: step.cause, is_reversed: false, before, after };
+        if let Some(sides) = terms.trace.sides.get(&number)
+            && let Some((before, mut chain)) = self.raise(step.source, &sides.matched, 0, number)
+            && let Some((after, rest)) = self.lower(&sides.built, 0, step.target, number)
+        {
+            chain.push(link(before, after));
+            chain.extend(rest);
+            return Some(chain);
+        }
+        let (source, target) = (self.original(step.source), self.original(step.target));
+        if step.cause == CONGRUENCE && source.head() == target.head() {
+            let convert = |this: &mut Self, from, to| {
+                Some((this.tree(from)?, this.between(from, to, number)?))
+            };
+            if let Some(parts) = self.pair(source, target, &convert) {
+                return Some(within(source, parts, false).1);
+            }
+        }
+        Some(vec![link(self.tree(step.source)?, self.tree(step.target)?)])
+    }
+
+    /// What `convert` gives for the children of two nodes, in an order in which it succeeds.
+    fn pair(
+        &mut self,
+        from: Node,
+        to: Node,
+        convert: &dyn Fn(&mut Self, Id, Id) -> Option<Converted>,
+    ) -> Option<Vec<Converted>> {
+        let mut targets = to.operands().to_vec();
+        let mut attempt = |targets: &[Id]| {
+            let pairs = from.operands().iter().zip(targets);
+            self.nested(|this| pairs.map(|(&from, &to)| convert(this, from, to)).collect())
+        };
+        attempt(&targets).or_else(|| {
+            to.is_commutative().then(|| targets.swap(0, 1))?;
+            attempt(&targets)
+        })
+    }
+
+    /// The first visit after the one at `parent` that is named as `child`.
+    fn below(visits: &[Visit], parent: usize, child: Id) -> Option<usize> {
+        (parent + 1..visits.len()).find(|&at| visits[at].via == child)
+    }
+
+    /// Rewrites the term `from` into the instance that starts at `visits[at]`.
+    fn raise(&mut self, from: Id, visits: &[Visit], at: usize, time: usize) -> Option<Converted> {
+        let Visit { id, node, .. } = *visits.get(at)?;
+        let mut chain = self.between(from, id, time)?;
+        let Some(node) = node else { return Some((self.tree(id)?, chain)) };
+        let convert = |this: &mut Self, from, to| match Self::below(visits, at, to) {
+            Some(next) => this.raise(from, visits, next, time),
+            None => Some((this.tree(to)?, this.between(from, to, time)?)),
+        };
+        let (tree, inner) = within(node, self.pair(self.original(id), node, &convert)?, true);
+        chain.extend(inner);
+        Some((tree, chain))
+    }
+
+    /// Rewrites the instance that starts at `visits[at]` into the term `to`.
+    fn lower(&mut self, visits: &[Visit], at: usize, to: Id, time: usize) -> Option<Converted> {
+        let Visit { id, node, .. } = *visits.get(at)?;
+        let Some(node) = node else { return Some((self.tree(id)?, self.between(id, to, time)?)) };
+        let convert = |this: &mut Self, from, to| match Self::below(visits, at, from) {
+            Some(next) => this.lower(visits, next, to, time),
+            None => Some((this.tree(from)?, this.between(from, to, time)?)),
+        };
+        let original = self.original(id);
+        let is_folded = original.head() != node.head();
+        let parts = self.pair(node, if is_folded { node } else { original }, &convert)?;
+        let (tree, mut chain) = within(node, parts, false);
+        if is_folded {
+            let before = chain.last().map_or(&tree, |link| &link.after).clone();
+            let (cause, after) = (Cause::Engine("fold"), self.tree(id)?);
+            chain.push(Link { cause, is_reversed: false, before, after });
+        }
+        chain.extend(self.between(id, to, time)?);
+        Some((tree, chain))
+    }
+}
+
+/// The term of `node` over the terms of `parts`, and their chains in turn, as rewrites of the whole.
+/// The terms are where the chains end if `are_ends`, and else where they start.
+fn within(node: Node, parts: Vec<Converted>, are_ends: bool) -> Converted {
+    let start = |(tree, chain): &Converted| chain.first().map_or(tree, |link| &link.before).clone();
+    let mut children: Vec<Rc<Tree>> = parts.iter().map(start).collect();
+    let whole = |children: &[Rc<Tree>]| Rc::new(Tree { node, children: children.to_vec() });
+    let (first, mut chain) = (whole(&children), Chain::new());
+    for (position, (_, links)) in parts.into_iter().enumerate() {
+        for link in links {
+            let before = whole(&children);
+            children[position] = link.after.clone();
+            chain.push(Link { before, after: whole(&children), ..link });
+        }
+    }
+    (if are_ends { whole(&children) } else { first }, chain)
+}
