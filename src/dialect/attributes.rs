@@ -6,6 +6,7 @@
 //! file.
 
 use super::{Permissions, Signature};
+use crate::ir::facts::dialect_of;
 use crate::ir::{Attr, Context, Dialects, OpFacts, OpName, Traits};
 
 /// What the attributes of an op allow; `None` if one of them is not understood.
@@ -49,13 +50,25 @@ fn inherent(op: &str, key: &str) -> Permissions {
     }
 }
 
+/// Whether an attribute only groups the parts of an op, or names or marks it. It then means nothing
+/// beyond the op's role, to the optimizer and to the checker alike.
+pub(super) fn is_bookkeeping(dialect: &str, key: &str) -> bool {
+    matches!(
+        (dialect, key),
+        (_, "operandSegmentSizes" | "operand_segment_sizes")
+            | (_, "resultSegmentSizes" | "result_segment_sizes")
+            | ("fir", "case_tags" | "compare_operand_offsets" | "target_operand_offsets")
+            | ("fir" | "hlfir", "adapt.valuebyref" | "bindc_name" | "fir.bindc_name" | "uniq_name")
+            | ("func" | "llvm", "fir.bindc_name" | "llvm.emit_c_interface")
+    )
+}
+
 /// What a discardable attribute takes away, if it is known.
 fn discardable(op: &str, key: &str) -> Option<Permissions> {
     use Permissions as P;
-    let dialect = op.split_once('.').map_or(op, |parts| parts.0);
+    let dialect = dialect_of(op);
     Some(match (dialect, key) {
-        (_, "operandSegmentSizes" | "operand_segment_sizes") => P::empty(),
-        (_, "resultSegmentSizes" | "result_segment_sizes") => P::empty(),
+        _ if is_bookkeeping(dialect, key) => P::empty(),
         // A cache of what the op's other attributes say.
         ("linalg", "linalg.memoized_indexing_maps") => P::empty(),
 
@@ -73,19 +86,16 @@ fn discardable(op: &str, key: &str) -> Option<Permissions> {
         ("spirv", "restrict" | "restrict_pointer" | "spirv.entry_point_abi") => P::empty(),
 
         // What flang's hand-written ops keep outside their properties.
-        ("fir", "case_tags" | "compare_operand_offsets" | "target_operand_offsets") => P::empty(),
         ("fir", "value" | "xlist" | "size" | "predicate") => P::empty(),
         // Where a variable is put and what may point to it. The alias tags go by these.
-        ("fir" | "hlfir", "adapt.valuebyref" | "fir.must_be_heap" | "fir.target") => P::empty(),
-        ("fir" | "hlfir", "bindc_name" | "fir.bindc_name" | "uniq_name") => P::empty(),
+        ("fir" | "hlfir", "fir.must_be_heap" | "fir.target") => P::empty(),
         // A promise that the iterations of a loop do not depend on each other.
         ("fir" | "hlfir", "access_groups" | "accessGroups") => P::empty(),
 
         // Names, linkage and markers of functions, which say nothing of what a call does.
-        ("func", "fir.bindc_name" | "fir.host_symbol" | "fir.internal_name") => P::empty(),
+        ("func", "fir.host_symbol" | "fir.internal_name") => P::empty(),
         ("func", "fir.intrinsic" | "fir.io" | "fir.proc_attrs" | "fir.runtime") => P::empty(),
-        ("func", "fir.sym_name" | "llvm.emit_c_interface" | "llvm.linkage") => P::empty(),
-        ("func", "llvm.readnone") => P::empty(),
+        ("func", "fir.sym_name" | "llvm.linkage" | "llvm.readnone") => P::empty(),
         ("gpu", "sym_name" | "sym_visibility") => P::empty(),
         _ => return None,
     })

@@ -115,6 +115,15 @@ impl FloatEnvironment {
         self
     }
 
+    /// All that either environment lets the program see.
+    pub fn join(self, other: Self) -> Self {
+        Self {
+            has_other_modes: self.has_other_modes || other.has_other_modes,
+            reported: self.reported.into_iter().chain(other.reported).min(),
+            is_accessed: self.is_accessed || other.is_accessed,
+        }
+    }
+
     /// Whether float arithmetic computes what satura takes it to.
     pub fn has_known_values(self) -> bool {
         !self.has_other_modes && !self.is_accessed
@@ -174,7 +183,7 @@ pub(super) fn holds_floats(cx: &Context, ty: Type) -> bool {
 
 /// The fast-math flags of an op without effects, if it may do arithmetic on floats. Only the ops
 /// that are known just to move floats around do not.
-pub(super) fn arithmetic(op: &Signature) -> Option<Flags> {
+pub(crate) fn arithmetic(op: &Signature) -> Option<Flags> {
     let (cx, facts) = (op.cx, op.cx.facts(op.name));
     let is_computation = facts.effects.is_empty()
         && facts.regions.is_empty()

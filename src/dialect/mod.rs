@@ -26,7 +26,7 @@ pub(crate) use attributes::{alias_tags, are_understood};
 pub(crate) use branches::may_pass;
 pub use branches::{annotations, with_annotations, with_edge_sizes};
 pub use editor::{Definition, Editor, Known, Simplified, Term, TermList};
-pub(crate) use floats::FloatEnvironment;
+pub(crate) use floats::{FloatEnvironment, arithmetic as float_arithmetic};
 pub use permissions::{Permissions, permissions};
 pub use roles::{
     Access, Branch, Construct, Footprint, Loan, Offset, Role, Selector, Stored, Trips,

@@ -3,8 +3,10 @@
 //! A checker knows an op by its role and a function by its body. What is not listed here may change
 //! either in any way.
 
+use super::FloatEnvironment;
+use super::attributes::is_bookkeeping;
 use super::symbols::NAMING;
-use crate::ir::facts::DeclaredRole;
+use crate::ir::facts::{DeclaredRole, dialect_of};
 use crate::ir::{Attr, AttrKind, Context, Op};
 
 /// How much an attribute matters.
@@ -56,15 +58,15 @@ fn is_default(cx: &Context, key: &str, value: Attr) -> bool {
 /// convention of a call, are left to the checker.
 pub(crate) fn of_op(cx: &Context, op: &Op) -> Significance {
     let (name, facts) = (cx.name(op.name), cx.facts(op.name));
-    let dialect = name.split_once('.').map_or(name, |parts| parts.0);
+    let dialect = dialect_of(name);
     let of_role = match &facts.role {
-        Some(DeclaredRole::Call { callee: key } | DeclaredRole::Switch { cases: key }) => &**key,
-        _ => "operandSegmentSizes",
+        Some(DeclaredRole::Call { callee: key } | DeclaredRole::Switch { cases: key }) => {
+            Some(&**key)
+        }
+        _ => None,
     };
     let one = |(key, value): (&str, Attr)| match (dialect, key) {
-        _ if key == of_role || key == "operandSegmentSizes" => Significance::None,
-        ("fir", "case_tags" | "compare_operand_offsets" | "target_operand_offsets")
-        | ("fir", "adapt.valuebyref") => Significance::None,
+        _ if Some(key) == of_role || is_bookkeeping(dialect, key) => Significance::None,
         _ if !KNOWN_DIALECTS.contains(&dialect) || facts.attribute(key).is_none() => {
             Significance::Unknown
         }
@@ -75,7 +77,7 @@ pub(crate) fn of_op(cx: &Context, op: &Op) -> Significance {
         | (_, "cases" | "case_values" | "case_operand_segments")
         | (_, "elem_type" | "in_type" | "rawConstantIndices" | "noWrapFlags")
         | (_, "branch_weights" | "weights" | "selection_control" | "nontemporal")
-        | (_, "uniq_name" | "bindc_name" | "pinned") => Significance::None,
+        | (_, "pinned") => Significance::None,
         (_, "tbaa" | "alias_scopes" | "noalias_scopes" | "access_groups" | "loop_annotation")
         | (_, "alignment" | "invariant" | "invariantGroup" | "dereferenceable")
         | (_, "fastmath" | "fastmathFlags" | "TailCallKind") => Significance::Promise,
@@ -87,13 +89,13 @@ pub(crate) fn of_op(cx: &Context, op: &Op) -> Significance {
 /// What the attributes of `callee` add to its body, where `caller` calls it.
 pub(crate) fn of_callee(cx: &Context, caller: &Op, call: &Op, callee: &Op) -> Significance {
     let convention = |op| stated(cx, op).find(|entry| entry.0 == "CConv");
-    if convention(call) != convention(callee)
-        || sets_float_mode(cx, caller) != sets_float_mode(cx, callee)
-    {
+    let floats = |op| FloatEnvironment::default().with_attributes_of(cx, op);
+    if convention(call) != convention(callee) || floats(caller) != floats(callee) {
         return Significance::Unknown;
     }
     let one = |(key, value): (&str, Attr)| match key {
         _ if NAMING.contains(&key) => Significance::None,
+        _ if is_bookkeeping(dialect_of(cx.name(callee.name)), key) => Significance::None,
         "function_type"
         | "CConv"
         | "alignment"
@@ -103,9 +105,7 @@ pub(crate) fn of_callee(cx: &Context, caller: &Op, call: &Op, callee: &Op) -> Si
         | "frame_pointer"
         | "uwtable_kind"
         | "tune_cpu"
-        | "function_entry_count"
-        | "llvm.emit_c_interface"
-        | "fir.bindc_name" => Significance::None,
+        | "function_entry_count" => Significance::None,
         "function_control" | "target_cpu" | "target_features" => Significance::Promise,
         // What the caller has too cannot make the callee's ops mean something else than its own.
         _ if !key.ends_with("_attrs") && caller.attr(cx, key) == Some(value) => {
@@ -148,14 +148,4 @@ pub(crate) fn limits_effects(cx: &Context, op: &Op) -> bool {
         "memory_effects" | "llvm.readnone" | "fir.runtime" | "function_control" => true,
         _ => false,
     })
-}
-
-/// Whether a function or an execution mode makes floats round or flush otherwise than by default.
-pub(crate) fn sets_float_mode(cx: &Context, op: &Op) -> bool {
-    const MARKS: [&str; 6] =
-        ["preserve-sign", "positive-zero", "dynamic", "strictfp", "DenormFlush", "RoundingModeRTZ"];
-    let may_set =
-        |key: &str| key.contains("denormal") || ["passthrough", "execution_mode"].contains(&key);
-    let mut values = stated(cx, op).filter(|entry| may_set(entry.0)).map(|it| cx.show_attr(it.1));
-    values.any(|text| MARKS.iter().any(|mark| text.contains(mark)))
 }

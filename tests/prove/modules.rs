@@ -10,7 +10,7 @@ fn verdicts(first: &str, second: &str) -> Vec<Verdict> {
     findings.into_iter().map(|finding| finding.verdict).collect()
 }
 
-fn is_proved(first: &str, second: &str) -> bool {
+pub fn is_proved(first: &str, second: &str) -> bool {
     let verdicts = verdicts(first, second);
     !verdicts.is_empty() && verdicts.iter().all(|verdict| *verdict == Verdict::Proved)
 }

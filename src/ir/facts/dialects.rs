@@ -144,7 +144,7 @@ impl Dialects {
     }
 }
 
-pub(super) fn dialect_of(op: &str) -> &str {
+pub(crate) fn dialect_of(op: &str) -> &str {
     op.split_once('.').map_or(op, |parts| parts.0)
 }
 

@@ -15,6 +15,7 @@ mod write;
 use std::ops::Range;
 
 pub use dialects::Dialects;
+pub(crate) use dialects::dialect_of;
 pub use signature::{
     Arity, AttrFacts, AttrForm, DeclaredRole, Derivation, EnumFacts, Group, Presence, Segments,
     TypeClasses, TypeRelation,

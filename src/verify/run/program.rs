@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::action::Action;
 use crate::dialect::symbols::{self, Contents, Definitive, Linkage, Linking};
-use crate::dialect::{Target, significance};
+use crate::dialect::{FloatEnvironment, Target};
 use crate::ir::symbols::{SymbolId, SymbolTables, TableId, Visibility};
 use crate::ir::{AttrKind, Body, BodyId, Context, Entity, Module, Op, OpId, Regions, Table};
 use crate::ir::{Identities, Traits, Type};
@@ -22,6 +22,7 @@ pub struct Program<'m> {
     pub(super) common_layout: Target,
     /// What the members of aggregates usually are.
     pub(super) common_numbers: Vec<Type>,
+    floats: Table<TableId, FloatEnvironment>,
     is_visible: Table<SymbolId, bool>,
     linkings: Table<TableId, Linking>,
     actions: Table<BodyId, OnceLock<Vec<OnceLock<Action>>>>,
@@ -35,11 +36,19 @@ impl<'m> Program<'m> {
     pub fn new(module: &'m Module) -> Self {
         let (cx, symbols) = (&*module.context, SymbolTables::new(module));
         let (mut targets, mut linkings) = (Table::default(), Table::<TableId, _>::default());
+        let of_file = FloatEnvironment::of_module(module, symbols.symbols().map(|it| &*it.1.name));
+        let mut floats = Table::default();
         for (id, table) in symbols.tables() {
             let holder = table.op.map(|at| &module.bodies[at.body][at.op]);
-            let members = table_members(module, &symbols, id);
+            let members = || table_members(module, &symbols, id);
+            floats.push(
+                holder.map_or(of_file, |op| {
+                    Target::of_module(cx, op, members()).floats.join(of_file)
+                }),
+            );
             targets.push(holder.map_or_else(Target::default, |op| Target::of(cx, op.attributes)));
-            linkings.push(holder.map_or_else(Linking::default, |op| Linking::of(cx, op, members)));
+            linkings
+                .push(holder.map_or_else(Linking::default, |op| Linking::of(cx, op, members())));
         }
         let mut is_visible = Table::filled(symbols.symbol_count(), false);
         let mut shared_variables = Vec::new();
@@ -64,6 +73,7 @@ impl<'m> Program<'m> {
                 .iter()
                 .filter_map(|ty| cx.parse_type(ty).ok())
                 .collect(),
+            floats,
             is_visible,
             linkings,
             actions: module.bodies.keys().fold(Table::default(), with_empty_row),
@@ -117,12 +127,10 @@ impl<'m> Program<'m> {
         self.linkings[symbol.scope.table].linkage(self.cx(), self.op_of(id), symbol.visibility)
     }
 
-    /// Whether the floats of a function round or flush otherwise than by default.
-    pub(crate) fn has_float_mode(&self, function: SymbolId) -> bool {
-        let (cx, table) = (self.cx(), self.symbols.symbol(function).scope.table);
-        let members = table_members(self.module, &self.symbols, table);
-        let modes = members.filter(|op| cx.name(op.name) == "spirv.ExecutionMode");
-        modes.chain([self.op_of(function)]).any(|op| significance::sets_float_mode(cx, op))
+    /// What a function can see of the float environment.
+    pub(crate) fn float_environment(&self, function: SymbolId) -> FloatEnvironment {
+        let table = self.symbols.symbol(function).scope.table;
+        self.floats[table].with_attributes_of(self.cx(), self.op_of(function))
     }
 
     /// The types of the arguments of a function with a body.

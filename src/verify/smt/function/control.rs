@@ -3,8 +3,10 @@
 use ahash::AHashMap;
 
 use super::Function;
+use super::exceptions::Arithmetic;
 use super::memory::Memory;
 use super::world::{Data, Encoded, World};
+use crate::dialect::FloatEnvironment;
 use crate::dialect::scalar::{Algebra, Primitive, meaning};
 use crate::dialect::significance::{self, Significance};
 use crate::dialect::{self, Construct, Role, Selector, Signature};
@@ -45,6 +47,7 @@ pub(super) struct Event {
 pub(super) struct Trace {
     pub undefined: Wire,
     pub events: Vec<Event>,
+    pub arithmetic: Vec<Arithmetic>,
     pub event_count: Wire,
     pub memory: Memory,
     /// Its return, if any path has one.
@@ -63,8 +66,9 @@ struct Frame<'a> {
 pub(super) struct Run<'a> {
     pub world: &'a World,
     pub program: &'a Program<'a>,
-    /// Float arithmetic is not what the circuit computes.
-    pub has_float_mode: bool,
+    pub floats: FloatEnvironment,
+    /// The float ops so far, if their exceptions are reported.
+    pub arithmetic: Vec<Arithmetic>,
     /// If this is the source, the events of the target.
     target_events: Option<&'a [Event]>,
     pub guard: Wire,
@@ -83,13 +87,15 @@ impl<'a> Run<'a> {
     pub fn trace(
         world: &'a World,
         function: Function<'a>,
+        floats: FloatEnvironment,
         arguments: &[Data],
         target_events: Option<&'a [Event]>,
     ) -> Encoded<Trace> {
         let mut run = Run {
             world,
             program: function.program,
-            has_float_mode: function.program.has_float_mode(function.symbol),
+            floats,
+            arithmetic: Vec::new(),
             target_events,
             guard: Wire::TRUE,
             memory: Memory::default(),
@@ -102,8 +108,8 @@ impl<'a> Run<'a> {
         };
         let exit = run.call(function, arguments)?;
         run.check_stays_local(exit.as_ref().map_or(&[], |exit| &exit.values))?;
-        let Run { undefined, events, event_count, memory, .. } = run;
-        Ok(Trace { undefined, events, event_count, memory, exit })
+        let Run { undefined, events, arithmetic, event_count, memory, .. } = run;
+        Ok(Trace { undefined, events, arithmetic, event_count, memory, exit })
     }
 
     /// Notes that the behaviour is undefined if control is here and `condition` holds.

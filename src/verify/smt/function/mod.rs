@@ -7,8 +7,10 @@
 //!
 //! An op with an attribute that is not modelled is an event too, and so is the call of a function
 //! with one. Only the source may be run without a promise, since that asks more of the target.
+//! Float arithmetic is an event where the program reads or sets the float environment.
 
 mod control;
+mod exceptions;
 mod memory;
 mod ops;
 mod world;
@@ -114,6 +116,9 @@ impl Solver<'_> {
             for (what, fails) in failures {
                 let model = match Decider::new(self, budget).decide(circuit, fails, &shown)? {
                     Answer::No => continue,
+                    Answer::Yes(_) if what == exceptions::UNMATCHED => {
+                        return Ok(Equivalence::Unknown(what));
+                    }
                     Answer::Yes(model) => model,
                     Answer::Unknown => {
                         return Ok(Equivalence::Unknown(format!("the solver gave up on {what}")));
@@ -175,10 +180,15 @@ fn compare(world: &World, source: Function, target: Function) -> Encoded<(Vec<Da
     }
     let parameters = source.program.parameters(source.symbol).into_iter();
     let arguments: Vec<_> = parameters.map(|ty| world.argument(cx, ty)).collect();
-    let after = Run::trace(world, target, &arguments, None)?;
-    let before = Run::trace(world, source, &arguments, Some(&after.events))?;
+    // One module may have lost the declaration that shows what the program can see.
+    let floats = [source, target].map(|it| it.program.float_environment(it.symbol));
+    let floats = floats[0].join(floats[1]);
+    let after = Run::trace(world, target, floats, &arguments, None)?;
+    let before = Run::trace(world, source, floats, &arguments, Some(&after.events))?;
     let defined = world.circuit.not(before.undefined);
-    let failures = failures(world, &before, &after)?.into_iter();
+    let raises = exceptions::unmatched(world, &before.arithmetic, &after.arithmetic)?;
+    let raises = (raises != Wire::FALSE).then(|| (exceptions::UNMATCHED.to_owned(), raises));
+    let failures = failures(world, &before, &after)?.into_iter().chain(raises);
     Ok((
         arguments,
         failures.map(|(what, fails)| (what, world.circuit.and(defined, fails))).collect(),

@@ -4,7 +4,7 @@ use super::control::Run;
 use super::world::{Data, Encoded, World};
 use crate::dialect::scalar::meaning::{self, Operation};
 use crate::dialect::scalar::{self, Algebra, Constant, Flags, Lane, Operand, Operator, Scalar};
-use crate::dialect::{Role, Signature};
+use crate::dialect::{Role, Signature, float_arithmetic};
 use crate::ir::{Attr, Traits, TypeKind};
 use crate::verify::smt::circuit::Wire;
 use crate::verify::smt::value::{self, Computed};
@@ -66,6 +66,11 @@ impl Run<'_> {
                 self.guard = circuit.and(before, holds);
             }
             _ => {
+                if self.floats.reported.is_some()
+                    && let Some(flags) = float_arithmetic(op)
+                {
+                    self.note_arithmetic(op, flags, operands);
+                }
                 let is_bare = op.attributes == Attr::EMPTY;
                 let known =
                     is_bare.then(|| self.constant(op).or_else(|| self.scalar(op, operands)));
@@ -122,9 +127,7 @@ impl Run<'_> {
         let decoded = scalar::decode_op(op.cx, op.name, op.properties, types, op.results);
         let Scalar { operator, family, flags, operands } =
             decoded.filter(|scalar| !scalar.flags.intersects(PERMISSIVE))?;
-        let is_float = |&ty: &_| matches!(Lane::of(op.cx, ty), Lane::Float(_));
-        let moves_bits = operator.is_select() || operator == Operator::Bitcast;
-        if self.has_float_mode && !moves_bits && op.operands.iter().chain([&ty]).any(is_float) {
+        if !self.floats.has_known_values() && operator.is_float_arithmetic() {
             return None;
         }
         let Some(count) = World::lane_count(op.cx, ty) else {
@@ -178,7 +181,8 @@ impl Run<'_> {
         }
         let is_pure = facts.effects.is_empty()
             && !facts.traits.contains(Traits::CONVERGENT)
-            && !matches!(role, Role::Convergent | Role::Volatile | Role::Call { .. });
+            && !matches!(role, Role::Convergent | Role::Volatile | Role::Call { .. })
+            && !(self.floats.is_accessed && float_arithmetic(op).is_some());
         let mut key = self.key(op);
         let inputs = if is_pure {
             self.check_stays_local(operands)?;
