@@ -61,6 +61,28 @@ fn transcripts_on_the_examples_are_what_the_command_prints() {
 }
 
 #[test]
+fn the_first_rules_of_the_guide_run_as_shown_without_a_warning() {
+    let guide = std::fs::read_to_string(Path::new(ROOT).join("rules/README.md")).unwrap();
+    let command = guide.lines().find(|line| line.starts_with("satura opt ")).unwrap();
+    let rules = guide.split("```").find_map(|block| block.strip_prefix("pdll")).unwrap();
+    let input = r#"func.func @f(%a: i32) -> i32 {
+      %b = "my.transpose"(%a) : (i32) -> i32
+      %c = "my.transpose"(%b) : (i32) -> i32
+      %d = "my.scale"(%c) {by = 8 : i32} : (i32) -> i32
+      "my.log"(%d) {level = "debug"} : (i32) -> ()
+      return %d : i32
+    }"#;
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("mine.pdll"), rules).unwrap();
+    std::fs::write(folder.path().join("in.mlir"), input).unwrap();
+    let done = run(&command["satura".len()..], folder.path(), false);
+    let [output, messages] = [done.stdout, done.stderr].map(|it| String::from_utf8(it).unwrap());
+    assert_eq!(messages, "");
+    assert!(output.contains(r#""my.shift"(%arg0) {by = 3 : i32}"#), "{output}");
+    assert!(!output.contains("my.log"), "{output}");
+}
+
+#[test]
 fn every_command_line_is_well_formed() {
     let folder = tempfile::tempdir().unwrap();
     let all = [blocks("sh"), blocks("console")].concat();

@@ -26,6 +26,9 @@ pub struct Args {
     /// Leave out what only the custom syntax needs
     #[arg(long)]
     no_syntax: bool,
+    /// List the named type and attribute constraints, and no ops
+    #[arg(long, conflicts_with_all = ["only", "no_syntax"])]
+    constraints: bool,
     /// The TableGen to run [default: the newest llvm-tblgen on PATH]
     #[arg(long, value_name = "PATH")]
     tblgen: Option<PathBuf>,
@@ -40,6 +43,9 @@ impl Args {
         let tablegen = TableGen::new(self.tblgen.as_deref(), &self.include_dirs)?;
         let mut facts = FactsFile::default();
         self.files.iter().try_for_each(|file| tablegen.read(file, &mut facts))?;
+        if self.constraints {
+            return io::write(self.output.as_deref(), facts.constraints().as_bytes());
+        }
         facts.select(&self.only);
         if facts.is_empty() {
             let file = self.files[0].display();

@@ -140,8 +140,6 @@ impl Args {
     fn read(&self) -> Result<(Rules, Document), Error> {
         let mut dialects = self.settings.dialects()?;
         let rules = self.settings.rules(&mut dialects)?;
-        // After the rules, whose included `.td` files would replace what these say.
-        self.settings.pure.iter().for_each(|op| dialects.add_pure(op));
         Ok((rules, self.files.read(dialects)?))
     }
 }

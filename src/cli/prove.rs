@@ -63,8 +63,10 @@ impl Args {
         }
         let rules = builder.build();
         match self.only.iter().find(|&name| rules.iter().all(|rule| rule.name() != name)) {
-            Some(name) => Err(Error::new(format!("there is no rule `{name}`"))),
-            None => Ok(rules),
+            Some(name) if rules.skipped() == 0 => {
+                Err(Error::new(format!("there is no rule `{name}`")))
+            }
+            _ => Ok(rules),
         }
     }
 
@@ -75,7 +77,7 @@ impl Args {
         }
         let threads = self.threads.map_or(0, NonZeroUsize::get);
         rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().map_err(Error::new)?;
-        let mut tally = Tally::default();
+        let mut tally = Tally { unknown: rules.skipped(), ..Tally::default() };
         // The exit status tells the outcome even if nobody reads the lines.
         rules::prove_each(&rules, Budget(self.budget), |rule, verdict| {
             let at = rule.position();

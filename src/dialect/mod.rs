@@ -5,6 +5,7 @@
 pub(crate) mod address;
 mod attributes;
 mod branches;
+pub(crate) mod classes;
 mod editor;
 mod fir;
 mod floats;

@@ -193,7 +193,7 @@ fn convert<A: FloatConvert<B>, B: Float>(bits: u128) -> u128 {
 
 impl FloatKind {
     /// The format that `keyword` names.
-    pub(super) fn from_keyword(keyword: &str) -> Option<Self> {
+    pub(crate) fn from_keyword(keyword: &str) -> Option<Self> {
         let common = [Self::F32, Self::F64, Self::F16, Self::BF16, Self::F80, Self::F128];
         let small = SMALL_FLOATS.iter().map(|entry| Self::Small(entry.0));
         common.into_iter().chain(small).find(|kind| kind.keyword() == keyword)
@@ -213,7 +213,7 @@ impl FloatKind {
     }
 
     /// How many bits a value has.
-    pub(super) fn bit_count(self) -> u32 {
+    pub(crate) fn bit_count(self) -> u32 {
         match self {
             Self::F16 | Self::BF16 => 16,
             Self::F32 => 32,

@@ -29,6 +29,7 @@ impl Module {
 
     /// Reads a named text whose ops get their facts from `dialects`. It is not verified.
     pub fn read(source: Source, dialects: Dialects) -> Result<Self, Error> {
+        dialects.check()?;
         super::read::read_module(&source, &dialects)
     }
 

@@ -14,6 +14,12 @@ pub(super) const HEADERS: &[(&str, &str)] = embed![
     "include/natives.pdll"
 ];
 
+/// Whether one of the [`HEADERS`] declares a constraint or a rewrite of this name.
+pub(super) fn declares(name: &str) -> bool {
+    let heads = ["Constraint", "Rewrite"].map(|kind| format!("\n{kind} {name}("));
+    HEADERS.iter().any(|header| heads.iter().any(|head| header.1.contains(head)))
+}
+
 /// The built-in rules, as paths and texts.
 pub(super) const RULES: &[(&str, &str)] = embed![
     "arithmetic.pdll",

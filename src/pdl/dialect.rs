@@ -3,6 +3,7 @@
 use ahash::AHashMap;
 use smallvec::smallvec;
 
+use super::natives::Linkage;
 use super::pattern::{Call, Checked, DefKind, Operation, Pattern, Place, Sort, Var, Vars};
 use crate::ir::{
     self, Attr, AttrKind, Body, Context, Module, Op, RegionId, Regions, Text, TypeKind, Value,
@@ -77,6 +78,7 @@ impl<'a> Reading<'a> {
         };
         let call = Call {
             name,
+            linkage: Linkage::ByName,
             arguments: self.operands(op, &op.operands)?,
             results: smallvec![Sort::ValueRange],
             negated: false,
@@ -128,7 +130,13 @@ impl<'a> Reading<'a> {
                     return self.malformed(op);
                 };
                 let negated = self.number(op, "isNegated") == Some(1);
-                let call = Call { name, arguments: operands, results: sorts, negated };
+                let call = Call {
+                    name,
+                    linkage: Linkage::ByName,
+                    arguments: operands,
+                    results: sorts,
+                    negated,
+                };
                 let call = self.pattern.push_call(call, self.place(op))?;
                 self.vars.extend(op.results().zip(call + 1..));
                 return Ok(());

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::builtin;
 use super::pattern::{Checked, Fault, Place};
+use crate::ir::facts::constraints::Constraints;
 use crate::ir::{Diagnostic, Dialects, Error, Severity, Source};
 
 #[derive(Clone)]
@@ -90,26 +91,28 @@ impl Files {
         })
     }
 
-    /// The dialects whose ops `#include "name.td"` defines. A user's own are added to `dialects`.
+    /// The dialects whose ops `#include "name.td"` defines, and the constraints that it brings. A
+    /// user's own ops are added to `dialects`.
     pub fn include_definitions(
         &self,
         name: &str,
         place: Place,
         dialects: &mut Dialects,
-    ) -> Checked<Vec<Box<str>>> {
+    ) -> Checked<(Vec<String>, Constraints)> {
+        let built_in = || Constraints::BuiltIn(name.to_owned().into());
         if let Some(dialect) = Dialects::builtin_dialect_of_td(name) {
-            return Ok(vec![dialect.into()]);
+            return Ok((vec![dialect.into()], built_in()));
         }
-        // The rest of upstream's files define constraints and interfaces, and no ops.
-        if name.starts_with("mlir/IR/") || name.starts_with("mlir/Interfaces/") {
-            return Ok(Vec::new());
-        }
-        let Some(path) = self.find(name, place.file) else {
-            return place.fail(format!("cannot find `{name}`; add its directory with `-I`"));
-        };
-        match dialects.add_td(&path, &self.include_dirs) {
-            Ok(names) => Ok(names.into_iter().map(Into::into).collect()),
-            Err(error) => place.fail(format!("cannot read the definitions in `{name}`: {error}")),
+        // These define constraints and interfaces, and no ops.
+        let is_core = name.starts_with("mlir/IR/") || name.starts_with("mlir/Interfaces/");
+        match self.find(name, place.file).filter(|_| !is_core) {
+            Some(path) => dialects.include_td(&path, &self.include_dirs).or_else(|error| {
+                place.fail(format!("cannot read the definitions in `{name}`: {error}"))
+            }),
+            None if Constraints::is_builtin(name) => Ok((Vec::new(), built_in())),
+            // Another release of MLIR has other files there.
+            None if is_core => Ok((Vec::new(), Constraints::COMMON.clone())),
+            None => place.fail(format!("cannot find `{name}`; add its directory with `-I`")),
         }
     }
 

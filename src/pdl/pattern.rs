@@ -7,6 +7,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
+use super::natives::Linkage;
 use crate::ir::Text;
 
 /// A position in [`Pattern::defs`].
@@ -157,6 +158,7 @@ pub(crate) struct Operation {
 #[derive(Clone, Debug)]
 pub(crate) struct Call {
     pub name: Text,
+    pub linkage: Linkage,
     pub arguments: Vars,
     pub results: SmallVec<[Sort; 4]>,
     pub negated: bool,

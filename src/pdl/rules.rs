@@ -71,6 +71,7 @@ struct Compiled {
     rules: Vec<Rule>,
     program: Program,
     warnings: Vec<Diagnostic>,
+    skipped: usize,
 }
 
 /// Compiled rules. Cheap to clone; the default has none.
@@ -126,6 +127,11 @@ impl Rules {
     /// What looked wrong when the rules were read.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.0.warnings
+    }
+
+    /// How many patterns were left out, each with a warning, because a native is missing.
+    pub fn skipped(&self) -> usize {
+        self.0.skipped
     }
 
     /// The bytecode, as text for people.
@@ -188,6 +194,7 @@ pub struct RulesBuilder {
     compiler: Compiler,
     rules: Vec<Rule>,
     warnings: Vec<Diagnostic>,
+    skipped: usize,
 }
 
 impl RulesBuilder {
@@ -263,28 +270,35 @@ impl RulesBuilder {
 
     /// The compiled rules.
     pub fn build(self) -> Rules {
-        let RulesBuilder { files, patterns, compiler, rules, warnings, .. } = self;
-        Rules(Arc::new(Compiled { files, patterns, rules, program: compiler.finish(), warnings }))
+        let RulesBuilder { files, patterns, compiler, rules, warnings, skipped, .. } = self;
+        Rules(Arc::new(Compiled {
+            files,
+            patterns,
+            rules,
+            program: compiler.finish(),
+            warnings,
+            skipped,
+        }))
     }
 
     fn read(mut self, file: u32, dialects: &mut Dialects) -> Result<Self, Error> {
         let source = self.files.source(file).clone();
-        let before = self.rules.len();
+        let before = self.rules.len() + self.skipped;
         let outcome = if source.name().ends_with(".mlir") {
-            let module = Module::read(source.clone(), dialects.clone())?;
+            let module = Module::read(source.clone(), Dialects::default())?;
             dialect::patterns(&module, file).and_then(|patterns| self.add_all(patterns, false))
         } else {
             self.read_pdll(&[file], dialects, false)
         };
         outcome.map_err(|fault| self.files.error(&fault))?;
-        if self.rules.len() == before && self.keep.is_none() {
+        if self.rules.len() + self.skipped == before && self.keep.is_none() {
             self.warnings.push(source.diagnostic(Severity::Warning, 0, "this file has no pattern"));
         }
         Ok(self)
     }
 
     fn read_pdll(&mut self, files: &[u32], dialects: &mut Dialects, built_in: bool) -> Checked<()> {
-        let mut reader = Reader::new(&mut self.files, dialects, &self.natives);
+        let mut reader = Reader::new(&mut self.files, dialects);
         let patterns = files.iter().map(|&file| reader.read(file)).collect::<Checked<Vec<_>>>()?;
         patterns.into_iter().try_for_each(|patterns| self.add_all(patterns, built_in))
     }
@@ -304,6 +318,12 @@ impl RulesBuilder {
             built_in,
         };
         if self.keep.as_ref().is_some_and(|keep| !keep(&rule.name)) {
+            return Ok(());
+        }
+        if !built_in && let Some(reason) = self.natives.missing(&pattern) {
+            let message = format!("the pattern `{}` is skipped: {reason}", rule.name);
+            self.warnings.push(rule.diagnostic(Severity::Warning, &message));
+            self.skipped += 1;
             return Ok(());
         }
         let number = self.rules.len() as u32;

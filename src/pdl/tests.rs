@@ -163,7 +163,7 @@ fn a_fault_in_pdll_is_reported_at_its_place() {
             "there is no native `Odd`",
         ),
         (
-            "Constraint Odd(a: Attr) [{ return success(); }];",
+            "Constraint Odd(a: Attr) [{ return success(); }]; Pattern => erase op<t.f> {a = _: Odd};",
             "register it from Rust with `Rules::builder().native(\"Odd\"",
         ),
         ("#include \"missing.pdll\"", "1:10: error: cannot find `missing.pdll`"),

@@ -4,10 +4,11 @@
 //! uses are ever parsed.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use super::constraints::Constraints;
 use super::ods::{FactsFile, TableGen};
 use super::read::{self, Fault, Stanza};
 use super::{Effects, OpFacts, Traits};
@@ -37,9 +38,30 @@ pub(super) static OVERRIDES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
 });
 
 /// The op facts in force: the built-in dialects and a user's own.
+///
+/// What a user states outranks what a `.td` file defines, in whichever order they are added.
 #[derive(Clone, Debug, Default)]
 pub struct Dialects {
     added: Arc<BTreeMap<Box<str>, Arc<OpFacts>>>,
+    history: Arc<History>,
+}
+
+/// Where the added facts came from.
+#[derive(Clone, Debug, Default)]
+struct History {
+    /// The facts of `.td` files.
+    definitions: Vec<Source>,
+    statements: Vec<Statement>,
+    /// The dialects whose ops were generated from ODS, and so are all known.
+    complete: BTreeSet<Box<str>>,
+    /// The first `amend` that found no op. A `.td` file may yet define one.
+    unmatched: Option<Error>,
+}
+
+#[derive(Clone, Debug)]
+enum Statement {
+    File(Source),
+    Pure(Box<str>),
 }
 
 impl Dialects {
@@ -53,9 +75,9 @@ impl Dialects {
         Arc::new(facts.map_or_else(OpFacts::unknown, |facts| overridden(name, facts)))
     }
 
-    /// Whether any op of `dialect` is known.
+    /// Whether all the ops of `dialect` are known: it is built in, or its facts come from ODS.
     pub fn knows_dialect(&self, dialect: &str) -> bool {
-        table(dialect).is_some() || self.added.keys().any(|name| dialect_of(name) == dialect)
+        table(dialect).is_some() || self.history.complete.contains(dialect)
     }
 
     /// Whether the op `name` is in a built-in dialect.
@@ -82,31 +104,61 @@ impl Dialects {
     /// # Errors
     /// If TableGen is not installed or refuses the file.
     pub fn add_td(&mut self, td: &Path, include_dirs: &[PathBuf]) -> Result<Vec<String>, Error> {
+        Ok(self.include_td(td, include_dirs)?.0)
+    }
+
+    /// [`add_td`](Self::add_td), which also gives the file's constraints.
+    pub(crate) fn include_td(
+        &mut self,
+        td: &Path,
+        include_dirs: &[PathBuf],
+    ) -> Result<(Vec<String>, Constraints), Error> {
         let mut file = FactsFile::default();
         TableGen::new(None, include_dirs)?.read(td, &mut file)?;
         file.select(&[]);
-        self.add(&Source::new(&td.to_string_lossy(), file.to_string()))?;
-        Ok(file.dialects())
+        self.add_definitions(Source::new(&td.to_string_lossy(), file.to_string()))?;
+        Ok((file.dialects(), Constraints::Lines(file.constraints())))
+    }
+
+    /// Adds the facts of a `.td` file beneath all that the user has stated.
+    pub(super) fn add_definitions(&mut self, source: Source) -> Result<(), Error> {
+        let mut rebuilt = Self::default();
+        for source in self.history.definitions.iter().chain([&source]) {
+            rebuilt.apply(source)?;
+            Arc::make_mut(&mut rebuilt.history).definitions.push(source.clone());
+        }
+        for statement in &self.history.statements {
+            match statement {
+                Statement::File(source) => rebuilt.add(source)?,
+                Statement::Pure(name) => rebuilt.add_pure(name),
+            }
+        }
+        *self = rebuilt;
+        Ok(())
     }
 
     /// Adds the facts of a file that `satura dialect` or a user wrote. Later facts replace earlier.
+    /// An `amend` of an op that is not known waits for a `.td` file to define it. If none has,
+    /// [`Module::read`](crate::ir::Module::read) fails.
     ///
     /// # Errors
     /// If the file is malformed; nothing is added then.
     pub fn add(&mut self, source: &Source) -> Result<(), Error> {
-        let text: &str = source.text();
         let mut extended = self.clone();
-        let outcome = read::stanzas(text)
-            .and_then(|stanzas| stanzas.iter().try_for_each(|stanza| extended.add_stanza(stanza)));
-        outcome.map_err(|fault| {
-            source.error(fault.at.as_ptr().addr() - text.as_ptr().addr(), fault.message)
-        })?;
+        extended.apply(source)?;
+        Arc::make_mut(&mut extended.history).statements.push(Statement::File(source.clone()));
         *self = extended;
         Ok(())
     }
 
+    /// Fails if an `amend` has found no op.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        self.history.unmatched.clone().map_or(Ok(()), Err)
+    }
+
     /// Declares that the op `name` has no effects and is defined on all operands.
     pub fn add_pure(&mut self, name: &str) {
+        Arc::make_mut(&mut self.history).statements.push(Statement::Pure(name.into()));
         let mut facts = OpFacts::clone(&self.facts(name));
         facts.traits |= Traits::KNOWN | Traits::SPECULATABLE | Traits::RECURSIVE_EFFECTS;
         if facts.traits.contains(Traits::SIGNATURE) && facts.regions.is_empty() {
@@ -120,27 +172,46 @@ impl Dialects {
         Arc::make_mut(&mut self.added).insert(name.into(), Arc::new(facts));
     }
 
-    fn add_stanza<'a>(&mut self, stanza: &Stanza<'a>) -> Result<(), Fault<'a>> {
-        for pattern in stanza.names.clone() {
-            if !stanza.amends {
-                self.insert(pattern, overridden(pattern, read::define(stanza.lines)?));
-                continue;
-            }
-            let built_in = Self::builtin_ops(dialect_of(pattern)).map(Box::from);
-            let known = built_in.filter(|name| !self.added.contains_key(name));
-            let known = known.chain(self.added.keys().cloned());
-            let names: Vec<Box<str>> = known.filter(|name| matches(pattern, name)).collect();
-            if names.is_empty() {
-                let message = format!("no known op is named '{pattern}'; 'op' describes a new one");
-                return Err(Fault { at: pattern, message });
-            }
-            for name in names {
-                let mut facts = OpFacts::clone(&self.facts(&name));
-                read::amend(stanza.lines, &mut facts)?;
-                self.insert(&name, facts);
+    fn apply(&mut self, source: &Source) -> Result<(), Error> {
+        let text: &str = source.text();
+        let error = |fault: Fault| {
+            source.error(fault.at.as_ptr().addr() - text.as_ptr().addr(), fault.message)
+        };
+        for stanza in read::stanzas(text).map_err(error)? {
+            for name in stanza.names.clone() {
+                if !stanza.amends {
+                    self.define(name, &stanza).map_err(error)?;
+                } else if !self.amend(name, stanza.lines).map_err(error)? {
+                    let message =
+                        format!("no known op is named '{name}'; 'op' describes a new one");
+                    let unmatched = &mut Arc::make_mut(&mut self.history).unmatched;
+                    unmatched.get_or_insert_with(|| error(Fault { at: name, message }));
+                }
             }
         }
         Ok(())
+    }
+
+    fn define<'a>(&mut self, name: &str, stanza: &Stanza<'a>) -> Result<(), Fault<'a>> {
+        self.insert(name, overridden(name, read::define(stanza.lines)?));
+        if stanza.is_generated {
+            Arc::make_mut(&mut self.history).complete.insert(dialect_of(name).into());
+        }
+        Ok(())
+    }
+
+    /// Changes the ops that match `pattern`, and returns whether there were any.
+    fn amend<'a>(&mut self, pattern: &str, lines: &'a str) -> Result<bool, Fault<'a>> {
+        let built_in = Self::builtin_ops(dialect_of(pattern)).map(Box::from);
+        let known = built_in.filter(|name| !self.added.contains_key(name));
+        let known = known.chain(self.added.keys().cloned());
+        let names: Vec<Box<str>> = known.filter(|name| matches(pattern, name)).collect();
+        for name in &names {
+            let mut facts = OpFacts::clone(&self.facts(name));
+            read::amend(lines, &mut facts)?;
+            self.insert(name, facts);
+        }
+        Ok(!names.is_empty())
     }
 }
 

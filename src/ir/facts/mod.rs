@@ -4,6 +4,7 @@
 //! table of overrides, and added to by users. The engine trusts them, so whatever a table leaves
 //! unsaid takes its most cautious value.
 
+pub(crate) mod constraints;
 mod dialects;
 pub mod ods;
 mod read;

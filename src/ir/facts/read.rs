@@ -28,6 +28,8 @@ fn fault<T>(at: &str, message: impl Into<String>) -> Result<'_, T> {
 pub(super) struct Stanza<'a> {
     /// Whether it changes facts that are there already.
     pub amends: bool,
+    /// Whether its file names a `source`, as one that comes from ODS does.
+    pub is_generated: bool,
     /// Op names; those of an `amend` may end in `*`.
     pub names: Words<'a>,
     pub lines: &'a str,
@@ -75,6 +77,7 @@ impl<'a> Words<'a> {
 pub(super) fn stanzas(text: &str) -> Result<'_, Vec<Stanza<'_>>> {
     let mut stanzas: Vec<Stanza> = Vec::new();
     let (mut versioned, mut start, mut end) = (false, 0, 0);
+    let mut is_generated = false;
     for line in text.split_inclusive(LINE_ENDS) {
         end += line.len();
         let mut words = Words(line);
@@ -91,10 +94,15 @@ pub(super) fn stanzas(text: &str) -> Result<'_, Vec<Stanza<'_>>> {
             _ if !versioned => return fault(keyword, not_a_facts_file()),
             ("op" | "amend", _) => {
                 words.clone().expect("the name of an op")?;
-                stanzas.push(Stanza { amends: keyword == "amend", names: words, lines: "" });
+                stanzas.push(Stanza {
+                    amends: keyword == "amend",
+                    is_generated,
+                    names: words,
+                    lines: "",
+                });
                 start = end;
             }
-            ("source", None) => {}
+            ("source", None) => is_generated = true,
             (_, Some(stanza)) => stanza.lines = &text[start..end],
             (_, None) => return fault(keyword, "expected 'op', 'amend' or 'source'"),
         }

@@ -95,11 +95,32 @@ fn a_users_file_defines_and_amends() {
     let text = "\u{feff}satura-dialect 1\r\nop my.a my.b # two\r\n\teffects none\r\nop my.goto\r\n\
                 role jump\r\namend my.b arith.add*\r\n effects read\r\n traits -speculatable";
     let dialects = with(text).unwrap();
-    assert!(dialects.knows_dialect("my") && dialects.facts("my.a").effects.is_empty());
+    assert!(!dialects.knows_dialect("my") && dialects.facts("my.a").effects.is_empty());
     assert_eq!(dialects.facts("my.b").effects, Effects::READ);
     assert_eq!(dialects.facts("arith.addf").effects, Effects::READ);
     assert_eq!(dialects.facts("my.goto").role, Some(DeclaredRole::Jump));
     assert!(dialects.facts("my.goto").traits.contains(Traits::TERMINATOR));
+}
+
+#[test]
+fn what_a_user_states_outranks_a_td_file() {
+    let mut dialects =
+        with("satura-dialect 1\namend my.div*\ntraits -speculatable\nop my.log").unwrap();
+    dialects.add_pure("my.hash");
+    let error = crate::ir::Module::read(Source::default(), dialects.clone()).err().unwrap();
+    assert!(error.to_string().starts_with("my.facts:2:7: error: no known op is named 'my.div*'"));
+
+    let td = "satura-dialect 1\nsource My.td\nop my.divs my.log my.mul\neffects none\n\
+              traits speculatable\nop my.hash";
+    for _ in 0..2 {
+        dialects.add_definitions(Source::new("My.td", td)).unwrap();
+        let may_move = |op| dialects.facts(op).traits.contains(Traits::SPECULATABLE);
+        assert_eq!(
+            ["my.divs", "my.log", "my.mul", "my.hash"].map(may_move),
+            [false, false, true, true]
+        );
+        assert!(dialects.check().is_ok() && dialects.knows_dialect("my"));
+    }
 }
 
 #[test]
@@ -118,7 +139,6 @@ fn faults_have_positions() {
         ("satura-dialect 1\nop a.b\n traits pure", "my.facts:3:9: error: unknown trait 'pure'"),
         ("satura-dialect 1\nop a.b\n effects", "my.facts:3:9: error: expected 'none'"),
         ("satura-dialect 1\nop a.b\n role load x", "my.facts:3:12: error: expected an operand"),
-        ("satura-dialect 1\namend a.b", "my.facts:2:7: error: no known op is named 'a.b'"),
     ] {
         let error = with(text).unwrap_err();
         assert!(error.starts_with(expected), "{error}");

@@ -301,7 +301,7 @@ impl<'a> Path<'a> {
                 .push((self.value_of(argument)?, self.pattern.sort(argument).unwrap_or(Sort::Op)));
         }
         let sorts: Vec<Sort> = arguments.iter().map(|argument| argument.1).collect();
-        let native = match self.natives.find(call, &sorts, var >= self.pattern.rewrite) {
+        let native = match self.natives.find(call, &sorts) {
             Ok(native) => native,
             Err(message) => return self.pattern.place_of(var).fail(message),
         };

@@ -39,7 +39,7 @@ pub(in crate::pdl) fn from_spelled_ops(
             DefKind::Result { op, index: 0 }
             | DefKind::Results { op, group: None | Some(0), .. }
             | DefKind::CallResult { call: op, .. } => reading.terms[*op as usize],
-            DefKind::Call(call) if !natives.is_registered(&call.name) => Some(reading.call(call)?),
+            DefKind::Call(call) if natives.is_built_in(call) => Some(reading.call(call)?),
             DefKind::Replace { op, with } if with.len() == 1 && replacement.is_none() => {
                 replacement = Some((reading.term(*op)?, reading.term(with[0])?));
                 None

@@ -13,9 +13,11 @@ use std::sync::Arc;
 use ahash::AHashMap;
 
 pub use self::typed::{Argument, Native, Outcome};
-use super::pattern::{Call, Sort};
+use super::pattern::{Call, DefKind, Pattern, Sort};
+use super::{builtin, equation};
 use crate::dialect::scalar::Bits;
-use crate::ir::{Attr, Context, Type};
+use crate::ir::facts::constraints::Constraints;
+use crate::ir::{Attr, Context, Text, Type};
 
 /// An integer attribute, or a splat of one. A native that takes one fails on any other attribute.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,10 +115,6 @@ impl Definition {
         &self.name
     }
 
-    pub(crate) fn parameters(&self) -> &[Sort] {
-        &self.parameters
-    }
-
     pub(crate) fn results(&self) -> &[Sort] {
         &self.results
     }
@@ -125,6 +123,17 @@ impl Definition {
     pub(crate) fn call(&self, cx: &Context, arguments: Vec<Item>) -> Option<Vec<Item>> {
         (self.function)(cx, arguments)
     }
+}
+
+/// What a call runs, unless a native is registered under its name.
+#[derive(Clone, Debug)]
+pub(crate) enum Linkage {
+    /// The built-in native of that name.
+    ByName,
+    /// A constraint from a `.td` file.
+    Ods(ods::Predicate),
+    /// Nothing, for this reason.
+    Missing(Text),
 }
 
 /// The natives that a user has registered. They hide built-in ones of the same name.
@@ -138,26 +147,54 @@ impl Natives {
         self.registered.insert(definition.name.clone(), definition);
     }
 
-    pub fn is_registered(&self, name: &str) -> bool {
-        self.registered.contains_key(name)
+    /// Whether `call` means the built-in native of its name.
+    pub fn is_built_in(&self, call: &Call) -> bool {
+        matches!(call.linkage, Linkage::ByName) && !self.registered.contains_key(&*call.name)
     }
 
     /// The native for `call`, whose arguments have the sorts `given`, or why there is none.
-    pub fn find(
-        &self,
-        call: &Call,
-        given: &[Sort],
-        is_rewrite: bool,
-    ) -> Result<Definition, String> {
+    pub fn find(&self, call: &Call, given: &[Sort]) -> Result<Definition, String> {
+        let native = self.resolve(call, given)?;
+        if call.negated && !call.results.is_empty() {
+            return Err("a constraint that has results cannot be negated".into());
+        }
+        Ok(native)
+    }
+
+    /// The first native that `pattern` needs and nobody has supplied, with what to do about it.
+    pub fn missing(&self, pattern: &Pattern) -> Option<String> {
+        let uses_vocabulary = equation::uses_vocabulary(pattern);
+        pattern.matched().chain(pattern.rewritten()).find_map(|(var, kind)| {
+            let DefKind::Call(call) = kind else { return None };
+            let name = &*call.name;
+            let is_operator = uses_vocabulary && self.is_built_in(call) && builtin::declares(name);
+            if is_operator || self.registered.contains_key(name) {
+                return None;
+            }
+            let sort = |&argument| pattern.sort(argument).unwrap_or(Sort::Op);
+            let reason =
+                self.resolve(call, &Vec::from_iter(call.arguments.iter().map(sort))).err()?;
+            let kind = if var >= pattern.rewrite { "Rewrite" } else { "Constraint" };
+            Some(format!(
+                "{reason}; write the `{kind}` in PDLL, or register it from Rust with \
+                 `Rules::builder().native(\"{name}\", |cx: &Context, ...| ...)`"
+            ))
+        })
+    }
+
+    fn resolve(&self, call: &Call, given: &[Sort]) -> Result<Definition, String> {
         let name = &*call.name;
-        let Some(native) = self
-            .registered
-            .get(name)
-            .cloned()
-            .or_else(|| library::find(name))
-            .or_else(|| ods::find(name))
-        else {
-            return Err(format!("there is no native `{name}`; {}", advice(name, is_rewrite)));
+        // PDL has no includes, and `mlir-pdll` leaves the names of ODS's constraints in it.
+        let common =
+            || Some(ods::find(Constraints::COMMON, name)?.1.ok()?.define(name, call.negated));
+        let native = match (self.registered.get(name), &call.linkage) {
+            (Some(native), _) => native.clone(),
+            (None, Linkage::Ods(predicate)) => predicate.define(name, call.negated),
+            (None, Linkage::Missing(reason)) => {
+                return Err(format!("the native `{name}` is missing, as {reason}"));
+            }
+            (None, Linkage::ByName) => (library::find(name).or_else(common))
+                .ok_or_else(|| format!("there is no native `{name}`"))?,
         };
         let fits = |a: &[Sort], b: &[Sort]| {
             a.iter().map(|sort| sort.element()).eq(b.iter().map(|sort| sort.element()))
@@ -167,9 +204,6 @@ impl Natives {
                 (signature(&native.parameters, &native.results), signature(given, &call.results));
             return Err(format!("the native `{name}` is {defined}, but is used as {used}"));
         }
-        if call.negated && !call.results.is_empty() {
-            return Err("a constraint that has results cannot be negated".into());
-        }
         Ok(native)
     }
 }
@@ -177,13 +211,4 @@ impl Natives {
 fn signature(parameters: &[Sort], results: &[Sort]) -> String {
     let list = |sorts: &[Sort]| sorts.iter().map(Sort::to_string).collect::<Vec<_>>().join(", ");
     format!("`({}) -> ({})`", list(parameters), list(results))
-}
-
-/// How to supply a native that is missing.
-pub(super) fn advice(name: &str, is_rewrite: bool) -> String {
-    let kind = if is_rewrite { "Rewrite" } else { "Constraint" };
-    format!(
-        "write the `{kind}` in PDLL, or register it from Rust with \
-         `Rules::builder().native(\"{name}\", |cx: &Context, ...| ...)`"
-    )
 }

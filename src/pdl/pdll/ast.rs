@@ -6,6 +6,7 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use crate::ir::Text;
+use crate::pdl::natives::Linkage;
 use crate::pdl::pattern::{Place, Sort};
 
 pub(super) type ExprId = u32;
@@ -147,6 +148,7 @@ pub(super) struct Function {
     pub returns: Ty,
     /// `None` for a native.
     pub body: Option<Body>,
+    pub linkage: Linkage,
 }
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ use super::lexer::Kind;
 use super::parser::{Binding, Parser, Section};
 use super::{Global, expand};
 use crate::ir::Text;
-use crate::pdl::natives;
+use crate::pdl::natives::Linkage;
 use crate::pdl::pattern::{Checked, Pattern, Place};
 
 impl<'a> Parser<'a, '_> {
@@ -31,12 +31,10 @@ impl<'a> Parser<'a, '_> {
         let path = self.string()?;
         if path.ends_with(".td") {
             let reader = &mut *self.reader;
-            reader.has_ods = true;
-            reader.defined.extend(reader.files.include_definitions(
-                &path,
-                place,
-                reader.dialects,
-            )?);
+            let (dialects, constraints) =
+                reader.files.include_definitions(&path, place, reader.dialects)?;
+            reader.defined.extend(dialects);
+            reader.constraints.push(constraints);
             Ok(())
         } else if path.ends_with(".pdll") {
             let file = self.reader.files.include(&path, place)?;
@@ -140,6 +138,7 @@ impl<'a> Parser<'a, '_> {
             results: SmallVec::new(),
             returns: Ty::nothing(),
             body: None,
+            linkage: Linkage::ByName,
         };
         let section = if is_rewrite { Section::Rewrite } else { Section::Constraint };
         self.scoped(section, |this| {
@@ -224,9 +223,8 @@ impl<'a> Parser<'a, '_> {
             }
         } else {
             let has_code = self.eat_kind(Kind::Code)? || self.eat_kind(Kind::String)?;
-            if has_code && !self.reader.natives.is_registered(&function.name) {
-                let advice = natives::advice(&function.name, function.is_rewrite);
-                return place.fail(format!("satura cannot run C++; {advice}"));
+            if has_code {
+                function.linkage = Linkage::Missing("satura cannot run its C++".into());
             }
             if !has_code && !is_global {
                 return self.expected("a body: natives are declared at the top level");

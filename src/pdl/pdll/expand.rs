@@ -216,7 +216,8 @@ impl Expander<'_> {
                 let sort = |&result: &VariableId| ast.variable(result).ty.sort();
                 let results: SmallVec<_> = function.results.iter().filter_map(sort).collect();
                 let count = results.len() as Var;
-                let call = Call { name: function.name.clone(), arguments, results, negated };
+                let (name, linkage) = (function.name.clone(), function.linkage.clone());
+                let call = Call { name, linkage, arguments, results, negated };
                 let first = self.pattern.push_call(call, place)? + 1;
                 match count {
                     0 => Value::Nothing,

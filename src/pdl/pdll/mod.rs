@@ -13,9 +13,9 @@ use ahash::{AHashMap, AHashSet};
 use self::ast::{Ast, FunctionId};
 use self::parser::Parser;
 use super::files::Files;
-use super::natives::Natives;
 use super::pattern::{Checked, Pattern};
 use crate::ir::Dialects;
+use crate::ir::facts::constraints::Constraints;
 
 /// What a name at the top level stands for, and the file that declares it.
 #[derive(Clone, Copy)]
@@ -29,29 +29,27 @@ struct Global {
 pub(super) struct Reader<'a> {
     files: &'a mut Files,
     dialects: &'a mut Dialects,
-    natives: &'a Natives,
     ast: Ast,
     globals: AHashMap<Box<str>, Global>,
     included: AHashSet<u32>,
     /// The dialects whose op definitions were included.
-    defined: Vec<Box<str>>,
-    /// Whether any `.td` file was included, all of which bring ODS's constraints.
-    has_ods: bool,
+    defined: Vec<String>,
+    /// What each included `.td` file brings. The first to have a name defines it.
+    constraints: Vec<Constraints>,
     slots: Vec<expand::Value>,
     patterns: Vec<Pattern>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(files: &'a mut Files, dialects: &'a mut Dialects, natives: &'a Natives) -> Self {
+    pub fn new(files: &'a mut Files, dialects: &'a mut Dialects) -> Self {
         Self {
             files,
             dialects,
-            natives,
             ast: Ast::default(),
             globals: AHashMap::default(),
             included: AHashSet::default(),
             defined: Vec::new(),
-            has_ods: false,
+            constraints: Vec::new(),
             slots: Vec::new(),
             patterns: Vec::new(),
         }
@@ -62,7 +60,7 @@ impl<'a> Reader<'a> {
         self.globals.retain(|_, global| self.files.is_header(global.file));
         self.included.retain(|&file| self.files.is_header(file));
         self.defined.clear();
-        self.has_ods = false;
+        self.constraints.clear();
         self.files.top = file;
         self.include(file, 0)?;
         Ok(std::mem::take(&mut self.patterns))

@@ -6,8 +6,8 @@ use super::Reader;
 use super::ast::{Constraints, ExprId, ExprKind, Function, FunctionId, Ty, Variable, VariableId};
 use super::lexer::{self, Kind, Token};
 use crate::ir::Text;
-use crate::pdl::natives::ods;
-use crate::pdl::pattern::{Checked, Pattern, Place};
+use crate::pdl::natives::{Linkage, ods};
+use crate::pdl::pattern::{Checked, Pattern, Place, Sort};
 
 /// How deep expressions, definitions and includes may nest.
 const MOST_DEPTH: usize = 100;
@@ -220,18 +220,14 @@ impl<'a, 'r> Parser<'a, 'r> {
         }
     }
 
-    /// Declares the constraint that an included `.td` file gives this name, if satura has it.
+    /// Declares the constraint that an included `.td` file gives this name.
     fn ods_constraint(&mut self, name: &str) -> Option<FunctionId> {
-        let native = ods::find(name).filter(|_| self.reader.has_ods)?;
+        let (sort, predicate) =
+            self.reader.constraints.iter().find_map(|all| ods::find(all, name))?;
         let ast = &mut self.reader.ast;
-        let parameter = |&sort| {
-            ast.add_variable(Variable {
-                ty: Ty::Plain(sort),
-                constraints: Constraints::default(),
-                value: None,
-            })
-        };
-        let parameters = native.parameters().iter().map(parameter).collect();
+        let ty = if sort == Sort::Op { Ty::Op(None) } else { Ty::Plain(sort) };
+        let subject = Variable { ty, constraints: Constraints::default(), value: None };
+        let parameters = SmallVec::from_slice(&[ast.add_variable(subject)]);
         let (results, returns) = (SmallVec::new(), Ty::nothing());
         ast.functions.push(Function {
             name: name.into(),
@@ -240,6 +236,7 @@ impl<'a, 'r> Parser<'a, 'r> {
             results,
             returns,
             body: None,
+            linkage: predicate.map_or_else(|reason| Linkage::Missing(reason.into()), Linkage::Ods),
         });
         Some(ast.functions.len() as FunctionId - 1)
     }

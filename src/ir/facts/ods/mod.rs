@@ -4,6 +4,7 @@
 //! are all effects, and an op that is speculatable on a condition is not speculatable.
 
 mod attrs;
+mod constraints;
 mod records;
 pub(crate) mod tblgen;
 mod traits;
@@ -24,6 +25,8 @@ use crate::ir::Error;
 pub struct FactsFile {
     sources: Vec<String>,
     ops: BTreeMap<String, OpFacts>,
+    /// The line of each named constraint.
+    constraints: BTreeMap<String, String>,
 }
 
 impl FactsFile {
@@ -37,6 +40,7 @@ impl FactsFile {
         for op in records.instances_of("Op") {
             self.ops.insert(op_name(op), op_facts(op));
         }
+        self.constraints.extend(constraints::lines(&records));
         self.sources.push(source.escape_debug().to_string());
         Ok(())
     }
@@ -70,6 +74,12 @@ impl FactsFile {
         let mut dialects: Vec<_> = self.ops.keys().map(|name| dialect_of(name).into()).collect();
         dialects.dedup();
         dialects
+    }
+
+    /// The named constraints that came with the ops, a line for each: what it is about, its name and
+    /// its predicate. They are no part of a facts file.
+    pub fn constraints(&self) -> String {
+        self.constraints.values().flat_map(|line| [line, "\n"]).collect()
     }
 
     /// Whether it holds no op.

@@ -38,6 +38,10 @@ impl<'a> Record<'a> {
         self.text("!name")
     }
 
+    pub fn is_anonymous(self) -> bool {
+        self.fields["!anonymous"] == true
+    }
+
     pub fn text(self, field: &str) -> &'a str {
         self.fields[field].as_str().unwrap_or("").trim()
     }
