@@ -78,6 +78,22 @@ fn an_upstream_file_brings_its_constraints() {
 }
 
 #[test]
+fn pdl_names_a_constraint_without_an_include() {
+    let pdl = r#"pdl.pattern : benefit(0) {
+      %t = pdl.type
+      pdl.apply_native_constraint "NAME"(%t : !pdl.type)
+      %x = pdl.operand : %t
+      %root = pdl.operation "t.f"(%x : !pdl.value)
+      pdl.rewrite %root { pdl.erase %root }
+    }"#;
+    for (name, skipped) in [("Tosa_Tensor", 0), ("EmitCType", 1), ("Nowhere", 1)] {
+        let source = Source::new("rules.mlir", pdl.replace("NAME", name));
+        let rules = Rules::builder().source(source, &mut Dialects::default()).unwrap().build();
+        assert_eq!(rules.skipped(), skipped, "{name}");
+    }
+}
+
+#[test]
 fn a_registered_native_stands_for_a_constraint() {
     let builder = Rules::builder().native("EmitCType", |_: &Context, _: Type| true);
     assert!(fires(builder, "mlir/Dialect/EmitC/IR/EmitC.td", "EmitCType(t)", "i8", "1"));

@@ -78,7 +78,7 @@ impl<'a> Reading<'a> {
         };
         let call = Call {
             name,
-            linkage: Linkage::ByName,
+            linkage: Linkage::Unscoped,
             arguments: self.operands(op, &op.operands)?,
             results: smallvec![Sort::ValueRange],
             negated: false,
@@ -132,7 +132,7 @@ impl<'a> Reading<'a> {
                 let negated = self.number(op, "isNegated") == Some(1);
                 let call = Call {
                     name,
-                    linkage: Linkage::ByName,
+                    linkage: Linkage::Unscoped,
                     arguments: operands,
                     results: sorts,
                     negated,

@@ -49,6 +49,14 @@ impl Constraints {
         FILES.contains_key(path)
     }
 
+    /// Those of a built-in file that defines `name`, unless another defines it otherwise.
+    pub fn defining(name: &str) -> Option<Self> {
+        let all = FILES.iter().filter_map(|(&path, lines)| Some((path, find(lines, name)?)));
+        let all: Vec<_> = all.collect();
+        let &(path, first) = all.iter().min_by_key(|found| found.0)?;
+        all.iter().all(|found| found.1 == first).then(|| Self::BuiltIn(path.into()))
+    }
+
     /// The subject and the predicate of the constraint `name`.
     pub fn find(&self, name: &str) -> Option<(Subject, &str)> {
         let mut paths = match self {

@@ -130,6 +130,9 @@ impl Definition {
 pub(crate) enum Linkage {
     /// The built-in native of that name.
     ByName,
+    /// That, or else the constraint of any built-in `.td` file. PDL has no includes, and `mlir-pdll`
+    /// leaves only the names of constraints in it.
+    Unscoped,
     /// A constraint from a `.td` file.
     Ods(ods::Predicate),
     /// Nothing, for this reason.
@@ -149,7 +152,8 @@ impl Natives {
 
     /// Whether `call` means the built-in native of its name.
     pub fn is_built_in(&self, call: &Call) -> bool {
-        matches!(call.linkage, Linkage::ByName) && !self.registered.contains_key(&*call.name)
+        matches!(call.linkage, Linkage::ByName | Linkage::Unscoped)
+            && !self.registered.contains_key(&*call.name)
     }
 
     /// The native for `call`, whose arguments have the sorts `given`, or why there is none.
@@ -184,17 +188,22 @@ impl Natives {
 
     fn resolve(&self, call: &Call, given: &[Sort]) -> Result<Definition, String> {
         let name = &*call.name;
-        // PDL has no includes, and `mlir-pdll` leaves the names of ODS's constraints in it.
-        let common =
-            || Some(ods::find(Constraints::COMMON, name)?.1.ok()?.define(name, call.negated));
+        let constraint = || {
+            let scope = match call.linkage {
+                Linkage::Unscoped => Constraints::defining(name)?,
+                _ => Constraints::COMMON.clone(),
+            };
+            Some(ods::find(&scope, name)?.1.ok()?.define(name, call.negated))
+        };
         let native = match (self.registered.get(name), &call.linkage) {
             (Some(native), _) => native.clone(),
             (None, Linkage::Ods(predicate)) => predicate.define(name, call.negated),
             (None, Linkage::Missing(reason)) => {
                 return Err(format!("the native `{name}` is missing, as {reason}"));
             }
-            (None, Linkage::ByName) => (library::find(name).or_else(common))
-                .ok_or_else(|| format!("there is no native `{name}`"))?,
+            (None, Linkage::ByName | Linkage::Unscoped) => (library::find(name)
+                .or_else(constraint))
+            .ok_or_else(|| format!("there is no native `{name}`"))?,
         };
         let fits = |a: &[Sort], b: &[Sort]| {
             a.iter().map(|sort| sort.element()).eq(b.iter().map(|sort| sort.element()))

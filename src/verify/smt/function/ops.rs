@@ -179,10 +179,11 @@ impl Run<'_> {
         if name != "func.call" {
             world.approximate();
         }
+        let uses_environment = self.floats.is_accessed && float_arithmetic(op).is_some();
         let is_pure = facts.effects.is_empty()
             && !facts.traits.contains(Traits::CONVERGENT)
             && !matches!(role, Role::Convergent | Role::Volatile | Role::Call { .. })
-            && !(self.floats.is_accessed && float_arithmetic(op).is_some());
+            && !uses_environment;
         let mut key = self.key(op);
         let inputs = if is_pure {
             self.check_stays_local(operands)?;
