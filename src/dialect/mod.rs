@@ -5,6 +5,7 @@
 pub(crate) mod address;
 mod attributes;
 mod branches;
+pub(crate) mod classes;
 mod editor;
 mod fir;
 mod floats;
@@ -26,7 +27,7 @@ pub(crate) use attributes::{alias_tags, are_understood};
 pub(crate) use branches::may_pass;
 pub use branches::{annotations, with_annotations, with_edge_sizes};
 pub use editor::{Definition, Editor, Known, Simplified, Term, TermList};
-pub(crate) use floats::FloatEnvironment;
+pub(crate) use floats::{FloatEnvironment, arithmetic as float_arithmetic};
 pub(crate) use permissions::effects;
 pub use permissions::{Permissions, permissions};
 pub use roles::{

@@ -8,6 +8,7 @@ use std::hash::{Hash, Hasher};
 
 use smallvec::SmallVec;
 
+use super::natives::Linkage;
 use crate::ir::Text;
 
 /// A position in [`Pattern::defs`].
@@ -158,6 +159,7 @@ pub(crate) struct Operation {
 #[derive(Clone, Debug, Hash)]
 pub(crate) struct Call {
     pub name: Text,
+    pub linkage: Linkage,
     pub arguments: Vars,
     pub results: SmallVec<[Sort; 4]>,
     pub negated: bool,

@@ -4,6 +4,7 @@
 //! table of overrides, and added to by users. The engine trusts them, so whatever a table leaves
 //! unsaid takes its most cautious value.
 
+pub(crate) mod constraints;
 mod dialects;
 pub mod ods;
 mod read;
@@ -15,6 +16,7 @@ mod write;
 use std::ops::Range;
 
 pub use dialects::Dialects;
+pub(crate) use dialects::dialect_of;
 pub use signature::{
     Arity, AttrFacts, AttrForm, DeclaredRole, Derivation, EnumFacts, Group, Presence, Segments,
     TypeClasses, TypeRelation,
