@@ -52,11 +52,11 @@ pub mod verify;
 
 pub mod pipeline;
 
-pub use egraph::Effort;
+pub use egraph::{Effort, Explanation, Expression, Limits, Rewrite, Stop};
 pub use ir::{Dialects, Error, Module};
 pub use pdl::Rules;
 pub use pipeline::superopt::{FunctionBuilder, superoptimize};
-pub use pipeline::{Optimizer, Report};
+pub use pipeline::{EGraph, Optimizer, Report, Term};
 pub use verify::equiv::equiv;
 pub use verify::rules::prove;
 

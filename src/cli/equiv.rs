@@ -9,12 +9,13 @@ use satura::verify::run::Seed;
 use satura::verify::smt::{Budget, Solver};
 use satura::{Dialects, Error, Module};
 
-use crate::io;
+use crate::{io, rules};
 
 /// Check that B refines A.
 ///
 /// Prints proved, tested, counterexample or unknown for each function of A that can be called from
 /// outside. Exits with 0 if all are proved, with 1 if any has a counterexample, and else with 3.
+/// With --rules, also tries equality saturation, and prints the rewrites that lead from A to B.
 #[derive(clap::Args)]
 pub struct Args {
     /// The MLIR that says what must happen
@@ -23,9 +24,8 @@ pub struct Args {
     /// The MLIR that should refine it
     #[arg(value_name = "B")]
     second: PathBuf,
-    /// Use the op facts in FILE, which `satura dialect` makes
-    #[arg(long, value_name = "FILE")]
-    dialect: Vec<PathBuf>,
+    #[command(flatten)]
+rules: rules::Flags,
     /// Run each function N times
     #[arg(long, value_name = "N", default_value_t = Checker::RUNS)]
     runs: usize,
@@ -57,8 +57,9 @@ impl Args {
     }
 
     fn compare(&self) -> Result<Vec<Finding>, Error> {
-        let mut dialects = Dialects::default();
-        self.dialect.iter().try_for_each(|path| dialects.add(&io::read_source(path)?))?;
+        let mut dialects = self.rules.dialects()?;
+let rules = self.rules.has_files().then(|| self.rules.rules(&mut dialects)).transpose()?;
+rules.iter().flat_map(|rules| rules.warnings()).for_each(|it| _ = writeln!(stderr(), "{it}"));
         let (first, second) =
             (self.read(&self.first, &dialects)?, self.read(&self.second, &dialects)?);
         let mut budget = (self.budget > 0).then_some(Budget(self.budget));
@@ -67,11 +68,17 @@ impl Args {
             budget = None;
         }
         let checker = Checker::new().solver(budget).runs(self.runs).fuel(self.fuel);
-        let findings = checker.seed(Seed(self.seed)).check(&first, &second)?;
-        // The exit status tells the outcome even if nobody reads the lines.
-        for Finding { function, verdict, .. } in &findings {
-            _ = writeln!(stdout(), "{function}: {verdict}");
-        }
+        let checker = checker.seed(Seed(self.seed));
+let findings = match &rules {
+    Some(rules) => checker.check_with_rules(&first, &second, rules, self.rules.limits())?,
+    None => checker.check(&first, &second)?.into_iter().map(|it| (it, Vec::new())).collect(),
+};
+// The exit status tells the outcome even if nobody reads the lines.
+for (Finding { function, verdict, .. }, chains) in &findings {
+    let basis = if chains.is_empty() { "" } else { " from the rules" };
+    _ = writeln!(stdout(), "{function}: {verdict}{basis}");
+    chains.iter().for_each(|chain| _ = writeln!(stdout(), "{chain}"));
+}
         if findings.is_empty() {
             let name = first.source.name();
             _ = writeln!(
@@ -79,8 +86,7 @@ impl Args {
                 "unknown: {name} defines no function that can be called from outside"
             );
         }
-        Ok(findings)
-    }
+        Ok(findings.into_iter().map(|found| found.0).collect()) }
 
     fn read(&self, path: &Path, dialects: &Dialects) -> Result<Module, Error> {
         let modules = self.reading.read(Some(path), dialects.clone(), false)?.into_modules();

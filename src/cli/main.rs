@@ -9,6 +9,7 @@ mod opt;
 mod print;
 mod progress;
 mod prove;
+mod rules;
 
 use std::process::ExitCode;
 

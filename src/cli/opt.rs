@@ -1,7 +1,6 @@
 //! `satura opt`.
 
 use std::io::{Write, stderr};
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -9,10 +8,10 @@ use clap::ValueEnum;
 use satura::cost::{CostModel, Model, Overrides};
 use satura::pipeline::host::Document;
 use satura::verify::equiv;
-use satura::{Dialects, Effort, Error, Module, Optimizer, Report, Rules};
+use satura::{Effort, Error, Module, Optimizer, Report, Rules};
 
 use crate::extract::seconds;
-use crate::{inspect, io};
+use crate::{inspect, io, rules};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,21 +41,8 @@ pub struct Args {
 /// The flags that configure the optimizer.
 #[derive(clap::Args)]
 struct Settings {
-    /// Also use the rules in FILE, in PDLL or PDL
-    #[arg(long, value_name = "FILE")]
-    rules: Vec<PathBuf>,
-    /// Look in DIR for the files that rules include
-    #[arg(short = 'I', value_name = "DIR")]
-    include_dirs: Vec<PathBuf>,
-    /// Use no built-in rule, and fold no constant
-    #[arg(long)]
-    no_default_rules: bool,
-    /// Use the op facts in FILE, which `satura dialect` makes
-    #[arg(long, value_name = "FILE")]
-    dialect: Vec<PathBuf>,
-    /// Take OP to have no effects and to be defined on all operands
-    #[arg(long, value_name = "OP", value_parser = op_name)]
-    pure: Vec<String>,
+    #[command(flatten)]
+    rules: rules::Flags,
     /// Give OP the cost N
     #[arg(long, value_name = "OP=N", value_parser = op_cost)]
     cost: Vec<(String, u32)>,
@@ -66,12 +52,6 @@ struct Settings {
     /// How hard to search
     #[arg(long, value_enum, default_value = "default")]
     effort: EffortChoice,
-    /// Let rules grow each e-graph to at most N nodes [default: by effort and size]
-    #[arg(long, value_name = "N")]
-    node_limit: Option<usize>,
-    /// Let rules run for at most N iterations on each e-graph [default: by effort]
-    #[arg(long, value_name = "N")]
-    iter_limit: Option<usize>,
     /// Stop searching after S seconds, and keep the best so far
     #[arg(long, value_name = "S", value_parser = seconds)]
     time_limit: Option<Duration>,
@@ -110,7 +90,7 @@ impl Args {
     fn optimize(&self) -> Result<bool, Error> {
         let started = Instant::now();
         if self.print_bytecode {
-            let rules = self.settings.rules(&mut self.settings.dialects()?)?;
+            let rules = self.settings.rules.rules(&mut self.settings.rules.dialects()?)?;
             return io::write(None, rules.disassembly().as_bytes()).map(|()| true);
         }
         let mut log = inspect::Log::new(&self.inspect);
@@ -144,35 +124,13 @@ impl Args {
     }
 
     fn read(&self) -> Result<(Rules, Document), Error> {
-        let mut dialects = self.settings.dialects()?;
-        let rules = self.settings.rules(&mut dialects)?;
+        let mut dialects = self.settings.rules.dialects()?;
+        let rules = self.settings.rules.rules(&mut dialects)?;
         Ok((rules, self.files.read(dialects)?))
     }
 }
 
 impl Settings {
-    fn dialects(&self) -> Result<Dialects, Error> {
-        let mut dialects = Dialects::default();
-        self.dialect.iter().try_for_each(|path| dialects.add(&io::read_source(path)?))?;
-        self.pure.iter().for_each(|op| dialects.add_pure(op));
-        Ok(dialects)
-    }
-
-    fn rules(&self, dialects: &mut Dialects) -> Result<Rules, Error> {
-        if self.rules.is_empty() && !self.no_default_rules {
-            return Ok(Rules::builtin());
-        }
-        let mut builder = Rules::builder().include_dirs(&self.include_dirs);
-        if !self.no_default_rules {
-            builder = builder.builtin();
-        }
-        Ok(self
-            .rules
-            .iter()
-            .try_fold(builder, |builder, path| builder.file(path, dialects))?
-            .build())
-    }
-
     fn optimizer(&self, rules: Rules) -> Optimizer {
         let effort = match self.effort {
             EffortChoice::Fast => Effort::Fast,
@@ -180,8 +138,8 @@ impl Settings {
             EffortChoice::Max => Effort::Max,
         };
         let optimizer = Optimizer::with_rules(rules).effort(effort).cost_model(self.costs());
-        let optimizer = self.node_limit.into_iter().fold(optimizer, Optimizer::node_limit);
-        self.iter_limit.into_iter().fold(optimizer, Optimizer::iter_limit).inline(!self.no_inline)
+        let optimizer = self.rules.limits().nodes.into_iter().fold(optimizer, Optimizer::node_limit);
+        self.rules.limits().iterations.into_iter().fold(optimizer, Optimizer::iter_limit).inline(!self.no_inline)
     }
 
     fn costs(&self) -> Box<dyn CostModel> {
@@ -213,15 +171,8 @@ fn validate(input: &Module, output: &Module, report: &mut Report) -> Result<bool
     Ok(findings.iter().all(|finding| !finding.verdict.is_unknown()))
 }
 
-fn op_name(text: &str) -> Result<String, String> {
-    match text.split_once('.') {
-        Some((dialect, op)) if !dialect.is_empty() && !op.is_empty() => Ok(text.into()),
-        _ => Err("expected the name of an op with its dialect, such as arith.muli".into()),
-    }
-}
-
 fn op_cost(text: &str) -> Result<(String, u32), String> {
     let (op, cost) = text.rsplit_once('=').ok_or("expected OP=N, such as arith.muli=10")?;
     let cost = cost.parse().map_err(|_| format!("expected a whole number up to {}", u32::MAX))?;
-    Ok((op_name(op)?, cost))
+    Ok((rules::op_name(op)?, cost))
 }

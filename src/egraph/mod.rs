@@ -9,6 +9,8 @@ mod choice;
 mod control;
 pub mod dump;
 mod explain;
+mod expression;
+mod free;
 pub mod matcher;
 mod memory;
 pub mod normal;
@@ -24,6 +26,8 @@ mod why_not;
 
 pub use choice::{Candidates, Choice, Pick};
 pub use explain::Change;
+pub use expression::{Explanation, Expression, Rewrite};
+pub use free::FreeTerms;
 pub use region::{Event, RegionGraph};
 pub use saturate::{Budget, Limits, Stop};
 pub use shape::Shape;

@@ -156,13 +156,19 @@ pub(crate) struct Operation {
 }
 
 /// A call of a native constraint or rewrite.
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug)]
 pub(crate) struct Call {
     pub name: Text,
     pub linkage: Linkage,
     pub arguments: Vars,
     pub results: SmallVec<[Sort; 4]>,
     pub negated: bool,
+}
+
+impl Hash for Call {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (&self.name, &self.arguments, &self.results, self.negated).hash(state);
+    }
 }
 
 impl Pattern {

@@ -6,7 +6,7 @@ use crate::dialect::llvm::pointees::FunctionPointees;
 use crate::egraph::dump::{Legend, View};
 use crate::egraph::matcher::Probe;
 use crate::egraph::skeleton::{Source, Val};
-use crate::egraph::terms::{Cause, Id};
+use crate::egraph::terms::Id;
 use crate::egraph::{Change, Choice, Finding, RegionGraph, why_not};
 use crate::ir::{Body, Module, Value};
 use crate::ir_bridge::{Dump, Observer, Report, Stage};
@@ -34,14 +34,6 @@ pub struct Inspection {
 impl Inspection {
     pub(super) fn is_on(&self) -> bool {
         self.explain || self.dot || self.json || self.why_not.is_some()
-    }
-}
-
-/// The name of a rule.
-pub(super) fn rule_name(rules: &Rules, cause: Cause) -> &str {
-    match cause {
-        Cause::Rule(number) => rules.all()[number as usize].name(),
-        Cause::Engine(name) => name,
     }
 }
 
@@ -83,7 +75,7 @@ impl Inspector<'_> {
             title: &format!("@{}: {stage}", self.symbol.unwrap_or("module")),
             value_name: &|val| self.module.value_name(body, input_value(graph, body, val)?),
             pointee: &|val| pointees?.of(input_value(graph, body, val)?).map(str::to_owned),
-            rule_name: &|cause| rule_name(self.rules, cause).to_owned(),
+            rule_name: &|cause| cause.name(self.rules).to_owned(),
             chosen: &|class: Id| choice?.node_id(class),
             around: self.wanted.around.as_deref(),
         };

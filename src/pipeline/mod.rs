@@ -15,9 +15,11 @@ mod program;
 mod recursion;
 mod rounds;
 mod schedule;
+mod session;
 pub mod superopt;
 mod telling;
 
 pub use inspect::Inspection;
 pub use optimizer::{Optimizer, RegionReport, Report, SymbolChange};
+pub use session::{EGraph, Term};
 pub use telling::Stats;

@@ -187,9 +187,18 @@ impl Optimizer {
         if self.effort == Effort::Max {
             return superopt::run(self, module);
         }
-        let deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        self.run_rules(module, &|| is_late() || self.controls.is_cancelled())
+        let deadline = self.deadline();
+        self.run_rules(module, &|| self.is_over(deadline))
+    }
+
+    /// When a run that starts now must end.
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        self.time_limit.and_then(|limit| Instant::now().checked_add(limit))
+    }
+
+    /// Whether the time is up, or the run has been cancelled.
+    pub(super) fn is_over(&self, deadline: Option<Instant>) -> bool {
+        deadline.is_some_and(|deadline| Instant::now() >= deadline) || self.controls.is_cancelled()
     }
 
     /// Takes a verified module to a fixpoint of the rules, or as far as `stop` allows.

@@ -5,7 +5,6 @@ use std::fmt::{self, Write};
 
 use serde::Serialize;
 
-use super::inspect::rule_name;
 use super::price::price;
 use super::superopt::Size;
 use super::{Optimizer, Report};
@@ -76,8 +75,7 @@ impl Stats {
                 .iter()
                 .filter(|fired| !matches!(fired.0, Cause::Engine(name) if name.contains(':')))
             {
-                *self.rules.entry(rule_name(optimizer.rules(), cause).to_owned()).or_default() +=
-                    count;
+                *self.rules.entry(cause.name(optimizer.rules()).to_owned()).or_default() += count;
             }
         }
         report
@@ -174,7 +172,7 @@ impl Optimizer {
         let mut lines: Vec<(u32, String)> = Vec::new();
         for change in report.regions.iter().flat_map(|region| &region.graph.changes) {
             let rules: Vec<&str> =
-                change.rules.iter().map(|&cause| rule_name(self.rules(), cause)).collect();
+                change.rules.iter().map(|&cause| cause.name(self.rules())).collect();
             let op = change.op.map_or("block", |op| module.context.name(op));
             lines.push((change.location.offset, format!("{op}: {}", rules.join(" -> "))));
         }

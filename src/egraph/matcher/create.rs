@@ -12,7 +12,7 @@ use crate::ir::{
 type Types = SmallVec<[Type; 4]>;
 
 /// An op as a rule describes it. Operands and result types are in the groups that the rule writes.
-pub(super) struct Description {
+pub(crate) struct Description {
     pub name: OpName,
     pub operands: SmallVec<[Types; 4]>,
     pub attributes: SmallVec<[(Text, Attr); 2]>,

@@ -27,6 +27,7 @@ use std::sync::Arc;
 use ahash::AHashMap;
 
 use self::apply::Applier;
+pub(crate) use self::create::Description;
 use self::explore::Explorer;
 use self::frame::{Action, Frame};
 pub use self::linked::Linked;

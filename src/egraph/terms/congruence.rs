@@ -202,6 +202,7 @@ impl Terms<'_> {
         }
         let before = (self.unions, self.trace.count);
         self.rebuild();
+
         let mut due = self.near_changes();
         due.extend(self.postponed.drain(..).map(usize::from));
         for id in due.ones().map(Id::from) {

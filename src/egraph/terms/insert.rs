@@ -67,6 +67,15 @@ impl Terms<'_> {
         id
     }
 
+    /// [`Terms::add_input`], but the simplifying rules wait for [`Terms::rematch`].
+    #[inline]
+    pub fn add_unsimplified(&mut self, node: Node) -> Id {
+        self.depth += MAX_DEPTH;
+        let id = self.add_input(node);
+        self.depth -= MAX_DEPTH;
+        id
+    }
+
     /// Notes that the input computes a class.
     #[inline]
     pub fn mark_input(&mut self, class: Id) {
@@ -198,6 +207,7 @@ impl Terms<'_> {
     fn watches(&self, node: Node) -> bool {
         self.has_user_rules
             && match node.kind() {
+                Kind::Opaque(_) | Kind::Scalar(_) if self.watches_all => true,
                 Kind::Opaque(op) => self.opaque.is_watched(op),
                 Kind::Scalar(_) => self.setting.rewriter.watches_scalar(self, node),
                 Kind::Result(_) => self.is_watched(node.operands()[0]),
@@ -355,7 +365,7 @@ impl Terms<'_> {
             return;
         }
         if self.depth >= MAX_DEPTH {
-            self.postponed.push(id);
+            self.postponed.extend(self.setting.built_in.then_some(id));
             return;
         }
         self.depth += 1;

@@ -67,6 +67,8 @@ pub struct Terms<'a> {
     rows: Rows,
     /// Whether any of the rules is a user's.
     has_user_rules: bool,
+    /// No rule subsumes any class.
+    watches_all: bool,
     preferences: edges::Preferences,
     sorts: sorts::Sorts,
     opaque: opaque::OpaqueOps,
@@ -84,6 +86,7 @@ pub struct Terms<'a> {
     has_stale: bool,
     /// The oldest class that a union has absorbed, of those that nodes still name as a child.
     first_absorbed: Option<Id>,
+
     unions: usize,
     dropped: usize,
     is_interrupted: bool,
@@ -102,6 +105,7 @@ impl<'a> Terms<'a> {
             store: Store::default(),
             rows: Rows::default(),
             has_user_rules: setting.rewriter.has_user_rules(),
+            watches_all: false,
             preferences: edges::Preferences::default(),
             sorts: sorts::Sorts::default(),
             opaque: opaque::OpaqueOps::default(),
@@ -114,6 +118,7 @@ impl<'a> Terms<'a> {
             sweep: 1,
             has_stale: false,
             first_absorbed: None,
+
             unions: 0,
             dropped: 0,
             is_interrupted: false,
@@ -155,6 +160,11 @@ impl<'a> Terms<'a> {
     #[inline]
     pub fn has_user_rules(&self) -> bool {
         self.has_user_rules
+    }
+
+    /// Makes an empty graph keep every form, as if a user's rule named each op.
+    pub fn watch_all(&mut self) {
+        (self.has_user_rules, self.watches_all) = (true, true);
     }
 
     /// Asks whether to stop. If so, no rule fires from now on.

@@ -198,6 +198,14 @@ impl Terms<'_> {
         self.opaque.entries[id].commutative
     }
 
+    /// Whether the results of an op are a function of its operands, by its facts alone.
+    pub fn is_pure(&self, id: OpaqueId) -> bool {
+        let signature = self.op(id).signature(self.setting.cx, self.target);
+        self.permissions(id).contains(Permissions::SHARE)
+            && !signature.results.is_empty()
+            && dialect::effects(&signature).is_empty()
+    }
+
     /// Whether any op of the graph has regions.
     #[inline]
     pub fn has_bodies(&self) -> bool {

@@ -29,6 +29,8 @@ pub struct Link {
     pub cause: Cause,
     /// The rule is applied from its right to its left.
     pub is_reversed: bool,
+    /// The rule's right side only refines its left.
+    pub is_one_way: bool,
     pub before: Rc<Tree>,
     pub after: Rc<Tree>,
 }
@@ -36,11 +38,11 @@ pub struct Link {
 type Chain = Vec<Link>;
 
 fn reversed(chain: Chain) -> Chain {
-    let flip = |Link { cause, is_reversed, before, after }| Link {
-        cause,
-        is_reversed: !is_reversed,
-        before: after,
-        after: before,
+    let flip = |link: Link| Link {
+        is_reversed: !link.is_reversed,
+        before: link.after,
+        after: link.before,
+        ..link
     };
     chain.into_iter().rev().map(flip).collect()
 }
@@ -59,11 +61,10 @@ struct Prover<'p, 'a> {
 }
 
 impl Terms<'_> {
-    /// The rewrites from the term at the start of `from` to that at the start of `to`. Each is given
-    /// as its ops, so it may differ from the term that its id stands for.
+    /// The term `from`, and the rewrites from it to the term `to`, by way of `meeting`, which refines both.
     ///
     /// `None` if proofs were not recorded, no steps lead there, or the chain is too long.
-    pub fn prove(&self, from: &[Visit], to: &[Visit]) -> Option<Vec<Link>> {
+    pub fn prove(&self, from: Id, meeting: Id, to: Id) -> Option<(Rc<Tree>, Vec<Link>)> {
         let mut leaving: AHashMap<Id, Vec<(usize, Id)>> = AHashMap::new();
         for (at, step) in self.steps().iter().enumerate() {
             leaving.entry(step.source).or_default().push((at, step.target));
@@ -74,11 +75,15 @@ impl Terms<'_> {
         let originals = self.trace.originals.as_deref()?;
         let trees = AHashMap::new();
         let mut prover = Prover { terms: self, originals, leaving, trees, work: 0, depth: 0 };
-        let (start, end, now) = (from.first()?.id, to.first()?.id, self.steps().len());
-        let mut chain = prover.lower(from, 0, start, now)?.1;
-        chain.extend(prover.between(start, end, now)?);
-        chain.extend(reversed(prover.lower(to, 0, end, now)?.1));
-        Some(chain)
+        let now = self.steps().len();
+        let chain = match prover.between(from, to, now) {
+            Some(chain) => chain,
+            None => {
+                let first = prover.between(from, meeting, now)?;
+                [first, reversed(prover.between(to, meeting, now)?)].concat()
+            }
+        };
+        Some((prover.tree(from)?, chain))
     }
 }
 
@@ -138,7 +143,8 @@ impl Prover<'_, '_> {
     /// The chain from the source of a step to its target.
     fn step(&mut self, number: usize) -> Option<Chain> {
         let (step, terms) = (self.terms.steps()[number], self.terms);
-        let link = |before, after| Link { cause: step.cause, is_reversed: false, before, after };
+        let (cause, is_one_way) = (step.cause, step.kind == StepKind::OneWay);
+        let link = |before, after| Link { cause, is_reversed: false, is_one_way, before, after };
         if let Some(sides) = terms.trace.sides.get(&number)
             && let Some((before, mut chain)) = self.raise(step.source, &sides.matched, 0, number)
             && let Some((after, rest)) = self.lower(&sides.built, 0, step.target, number)
@@ -211,7 +217,7 @@ impl Prover<'_, '_> {
         if is_folded {
             let before = chain.last().map_or(&tree, |link| &link.after).clone();
             let (cause, after) = (Cause::Engine("fold"), self.tree(id)?);
-            chain.push(Link { cause, is_reversed: false, before, after });
+            chain.push(Link { cause, is_reversed: false, is_one_way: false, before, after });
         }
         chain.extend(self.between(id, to, time)?);
         Some((tree, chain))

@@ -4,6 +4,7 @@ use ahash::AHashMap;
 
 use super::congruence::CONGRUENCE;
 use super::{Id, Node, Terms};
+use crate::pdl::Rules;
 
 /// The rule behind a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,6 +13,16 @@ pub enum Cause {
     Rule(u32),
     /// A rule of the engine itself, by name.
     Engine(&'static str),
+}
+
+impl Cause {
+    /// The name of the rule.
+    pub fn name(self, rules: &Rules) -> &str {
+        match self {
+            Cause::Rule(number) => rules.all()[number as usize].name(),
+            Cause::Engine(name) => name,
+        }
+    }
 }
 
 /// What a step established.

@@ -29,20 +29,25 @@ mod definition;
 mod proof;
 mod reliance;
 mod runs;
+mod saturation;
 mod sides;
 mod verdict;
 
 use self::proof::Prover;
 use self::reliance::Judge;
 use self::runs::{Pair, Runs};
+use self::saturation::Saturation;
 use self::sides::Sides;
 pub use self::verdict::{Counterexample, Finding, Verdict};
 use super::run::{Program, Seed};
 use super::smt::Budget;
 use crate::dialect::symbols;
+use crate::egraph::matcher::Linked;
+use crate::egraph::{Explanation, Limits};
 use crate::ir::symbols::SymbolId;
 use crate::ir::verify::verify;
 use crate::ir::{Diagnostic, Error, Module, Severity};
+use crate::pdl::Rules;
 
 /// How thoroughly to compare two modules.
 #[derive(Clone, Copy, Debug)]
@@ -135,6 +140,32 @@ impl Checker {
     /// # Errors
     /// If a module is not valid.
     pub fn check(&self, first: &Module, second: &Module) -> Result<Vec<Finding>, Error> {
+        Ok(self.compare(first, second, None)?.into_iter().map(|found| found.0).collect())
+    }
+
+    /// [`Checker::check`], which also takes a function to be proved if `rules` lead from the first's
+    /// terms to the second's within `limits`. Such a finding comes with a chain of rewrites for each
+    /// value that the two compute differently, and holds if the rules do.
+    ///
+    /// # Errors
+    /// If a module is not valid, or a rule cannot be used with the first.
+    pub fn check_with_rules(
+        &self,
+        first: &Module,
+        second: &Module,
+        rules: &Rules,
+        limits: Limits,
+    ) -> Result<Vec<(Finding, Vec<Explanation>)>, Error> {
+        let rules = rules.with_one_way(&super::rules::refutes_reverse);
+        self.compare(first, second, Some((Linked::new(&rules, &first.context)?, limits)))
+    }
+
+    fn compare(
+        &self,
+        first: &Module,
+        second: &Module,
+        rules: Option<(std::sync::Arc<Linked>, Limits)>,
+    ) -> Result<Vec<(Finding, Vec<Explanation>)>, Error> {
         verify(first)?;
         verify(second)?;
         let (first, second) = (&Program::new(first), &Program::new(second));
@@ -149,20 +180,23 @@ impl Checker {
             pairs.filter(|it| keeps_state && first.is_visible(it[0])).collect();
         let runs = Runs { programs: [first, second], preludes: &preludes, fuel: self.fuel };
         let prover = self.solver.map(|budget| Prover::new(&runs, budget));
-        let judge = Judge { checker: self, sides: &sides, runs: &runs, prover };
+        let saturation =
+            rules.map(|(rules, limits)| Saturation { programs: runs.programs, rules, limits });
+        let judge = Judge { checker: self, sides: &sides, runs: &runs, prover, saturation };
         let pairs = functions.iter().filter_map(|(_, pair)| pair.ok());
         let mut verdicts = judge.verdicts(pairs.map(|pair| pair[0]).collect()).into_iter();
         let surroundings = sides.surroundings_difference();
         let finding = |(function, pair): (SymbolId, Result<Pair, &str>)| {
-            let verdict = match pair.map(|_| verdicts.next()) {
-                Err(reason) => Verdict::Mismatch(reason.into()),
-                Ok(Some(Verdict::Counterexample(found))) if !first.is_visible(function) => {
-                    Verdict::Suspect(found, "how it is called".into())
+            let (verdict, mut chains) = match pair.map(|_| verdicts.next()) {
+                Err(reason) => (Verdict::Mismatch(reason.into()), Vec::new()),
+                Ok(Some((Verdict::Counterexample(found), _))) if !first.is_visible(function) => {
+                    (Verdict::Suspect(found, "how it is called".into()), Vec::new())
                 }
-                Ok(verdict) => verdict?.unless(surroundings.as_deref()),
+                Ok(found) => found.map(|it| (it.0.unless(surroundings.as_deref()), it.1))?,
             };
+            chains.retain(|_| verdict == Verdict::Proved);
             let offset = first.op_of(function).location.offset;
-            Some(Finding { function: first.reference(function), offset, verdict })
+            Some((Finding { function: first.reference(function), offset, verdict }, chains))
         };
         Ok(functions.into_iter().filter_map(finding).collect())
     }

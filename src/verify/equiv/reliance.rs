@@ -10,8 +10,10 @@ use rayon::prelude::*;
 
 use super::proof::Prover;
 use super::runs::{Pair, Runs};
+use super::saturation::Saturation;
 use super::sides::{Place, Side, Sides};
 use super::{Checker, Verdict};
+use crate::egraph::Explanation;
 use crate::ir::symbols::{SymbolId, SymbolUse, UseKind};
 use crate::ir::{Attr, Traits};
 use crate::verify::smt::Function;
@@ -31,6 +33,8 @@ struct Claim<'a> {
     verdict: Option<Verdict>,
     doubt: Option<Doubt>,
     relies_on: Vec<Place<'a>>,
+    /// The rewrites that its proof consists of, if it is one by rules.
+    chains: Vec<Explanation>,
 }
 
 pub(super) struct Judge<'a> {
@@ -38,11 +42,12 @@ pub(super) struct Judge<'a> {
     pub sides: &'a Sides<'a>,
     pub runs: &'a Runs<'a>,
     pub prover: Option<Prover<'a>>,
+    pub saturation: Option<Saturation<'a>>,
 }
 
 impl<'a> Judge<'a> {
     /// The verdict on each of these functions of the first module, all of which have a match.
-    pub fn verdicts(&self, functions: Vec<SymbolId>) -> Vec<Verdict> {
+    pub fn verdicts(&self, functions: Vec<SymbolId>) -> Vec<(Verdict, Vec<Explanation>)> {
         let mut places: Vec<Place> =
             functions.iter().map(|&it| self.sides.first.place(it)).collect();
         let mut numbers: AHashMap<Place, usize> = places.iter().cloned().zip(0..).collect();
@@ -76,13 +81,16 @@ impl<'a> Judge<'a> {
                 doubts[at] = Some(doubt);
             }
         }
-        let verdict = |(claim, doubt): (Claim, _)| match (claim.verdict, doubt) {
+        let verdict = |verdict, doubt| match (verdict, doubt) {
             (_, None) => Verdict::Proved,
             (Some(verdict), Some(Doubt::Unproved)) => verdict,
-            (Some(verdict), Some(Doubt::Differs(reason))) => verdict.unless(Some(&reason)),
+            (Some(verdict), Some(Doubt::Differs(reason))) => {
+                Verdict::unless(verdict, Some(&reason))
+            }
             (None, Some(_)) => Verdict::Unknown("its name is not unique".into()),
         };
-        claims.into_iter().zip(doubts).take(functions.len()).map(verdict).collect()
+        let judged = claims.into_iter().zip(doubts).take(functions.len());
+        judged.map(|(claim, doubt)| (verdict(claim.verdict, doubt), claim.chains)).collect()
     }
 
     fn claim(&self, place: &Place<'a>) -> Claim<'a> {
@@ -92,7 +100,7 @@ impl<'a> Judge<'a> {
         let Some(pair) = function(first).zip(function(second)).map(Pair::from) else {
             let doubt = self.sides.definition_difference(place).map(Doubt::Differs);
             let relies_on = if doubt.is_none() { self.all_named(place) } else { Vec::new() };
-            return Claim { verdict: None, doubt, relies_on };
+            return Claim { verdict: None, doubt, relies_on, chains: Vec::new() };
         };
         let (name, heading) =
             (first.program.reference(pair[0]), self.sides.heading_difference(pair));
@@ -101,18 +109,29 @@ impl<'a> Judge<'a> {
             true => self.runs.test(pair, seed.with_text(&name), runs).unless(heading.as_deref()),
             false => Verdict::Mismatch("the second gives it another type".into()),
         };
-        let prover = self.prover.as_ref().filter(|_| !tested.is_refuted() && heading.is_none());
-        let verdict = match prover.map(|prover| prover.prove(pair, seed)) {
-            Some(Some(Verdict::Proved)) => {
-                return Claim { verdict: Some(tested), doubt: None, relies_on: self.assumed(pair) };
+        let is_open = !tested.is_refuted() && heading.is_none();
+        let proved = |relies_on, chains| Claim {
+            verdict: Some(tested.clone()),
+            doubt: None,
+            relies_on,
+            chains,
+        };
+        let solved =
+            self.prover.as_ref().filter(|_| is_open).map(|prover| prover.prove(pair, seed));
+        let is_refuted = solved.iter().flatten().any(Verdict::is_refuted);
+        let by_rules = self
+            .saturation
+            .as_ref()
+            .filter(|_| is_open && !is_refuted)
+            .and_then(|it| it.prove(pair));
+        let verdict = match (solved, by_rules) {
+            (Some(Some(Verdict::Proved)), chains) => {
+                return proved(self.assumed(pair), chains.unwrap_or_default());
             }
-            Some(Some(verdict)) => verdict,
-            Some(None) if first.definition(pair[0]) == second.definition(pair[1]) => {
-                return Claim {
-                    verdict: Some(tested),
-                    doubt: None,
-                    relies_on: self.all_named(place),
-                };
+            (_, Some(chains)) => return proved(self.all_named(place), chains),
+            (Some(Some(verdict)), _) => verdict,
+            (Some(None), _) if first.definition(pair[0]) == second.definition(pair[1]) => {
+                return proved(self.all_named(place), Vec::new());
             }
             _ => tested,
         };
@@ -125,7 +144,12 @@ impl<'a> Judge<'a> {
                 heading.unwrap_or_else(|| format!("it names {name}, which may differ")),
             ),
         };
-        Claim { verdict: Some(verdict), doubt: Some(doubt), relies_on: Vec::new() }
+        Claim {
+            verdict: Some(verdict),
+            doubt: Some(doubt),
+            relies_on: Vec::new(),
+            chains: Vec::new(),
+        }
     }
 
     /// All that the symbol at `place` names, in either module.
