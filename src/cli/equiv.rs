@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(value_name = "B")]
     second: PathBuf,
     #[command(flatten)]
-rules: rules::Flags,
+    rules: rules::Flags,
     /// Run each function N times
     #[arg(long, value_name = "N", default_value_t = Checker::RUNS)]
     runs: usize,
@@ -58,8 +58,11 @@ impl Args {
 
     fn compare(&self) -> Result<Vec<Finding>, Error> {
         let mut dialects = self.rules.dialects()?;
-let rules = self.rules.has_files().then(|| self.rules.rules(&mut dialects)).transpose()?;
-rules.iter().flat_map(|rules| rules.warnings()).for_each(|it| _ = writeln!(stderr(), "{it}"));
+        let rules = self.rules.has_files().then(|| self.rules.rules(&mut dialects)).transpose()?;
+        rules
+            .iter()
+            .flat_map(|rules| rules.warnings())
+            .for_each(|it| _ = writeln!(stderr(), "{it}"));
         let (first, second) =
             (self.read(&self.first, &dialects)?, self.read(&self.second, &dialects)?);
         let mut budget = (self.budget > 0).then_some(Budget(self.budget));
@@ -69,16 +72,18 @@ rules.iter().flat_map(|rules| rules.warnings()).for_each(|it| _ = writeln!(stder
         }
         let checker = Checker::new().solver(budget).runs(self.runs).fuel(self.fuel);
         let checker = checker.seed(Seed(self.seed));
-let findings = match &rules {
-    Some(rules) => checker.check_with_rules(&first, &second, rules, self.rules.limits())?,
-    None => checker.check(&first, &second)?.into_iter().map(|it| (it, Vec::new())).collect(),
-};
-// The exit status tells the outcome even if nobody reads the lines.
-for (Finding { function, verdict, .. }, chains) in &findings {
-    let basis = if chains.is_empty() { "" } else { " from the rules" };
-    _ = writeln!(stdout(), "{function}: {verdict}{basis}");
-    chains.iter().for_each(|chain| _ = writeln!(stdout(), "{chain}"));
-}
+        let findings = match &rules {
+            Some(rules) => checker.check_with_rules(&first, &second, rules, self.rules.limits())?,
+            None => {
+                checker.check(&first, &second)?.into_iter().map(|it| (it, Vec::new())).collect()
+            }
+        };
+        // The exit status tells the outcome even if nobody reads the lines.
+        for (Finding { function, verdict, .. }, chains) in &findings {
+            let basis = if chains.is_empty() { "" } else { " from the rules" };
+            _ = writeln!(stdout(), "{function}: {verdict}{basis}");
+            chains.iter().for_each(|chain| _ = writeln!(stdout(), "{chain}"));
+        }
         if findings.is_empty() {
             let name = first.source.name();
             _ = writeln!(
@@ -86,7 +91,8 @@ for (Finding { function, verdict, .. }, chains) in &findings {
                 "unknown: {name} defines no function that can be called from outside"
             );
         }
-        Ok(findings.into_iter().map(|found| found.0).collect()) }
+        Ok(findings.into_iter().map(|found| found.0).collect())
+    }
 
     fn read(&self, path: &Path, dialects: &Dialects) -> Result<Module, Error> {
         let modules = self.reading.read(Some(path), dialects.clone(), false)?.into_modules();

@@ -138,8 +138,14 @@ impl Settings {
             EffortChoice::Max => Effort::Max,
         };
         let optimizer = Optimizer::with_rules(rules).effort(effort).cost_model(self.costs());
-        let optimizer = self.rules.limits().nodes.into_iter().fold(optimizer, Optimizer::node_limit);
-        self.rules.limits().iterations.into_iter().fold(optimizer, Optimizer::iter_limit).inline(!self.no_inline)
+        let optimizer =
+            self.rules.limits().nodes.into_iter().fold(optimizer, Optimizer::node_limit);
+        self.rules
+            .limits()
+            .iterations
+            .into_iter()
+            .fold(optimizer, Optimizer::iter_limit)
+            .inline(!self.no_inline)
     }
 
     fn costs(&self) -> Box<dyn CostModel> {

@@ -33,6 +33,8 @@ struct Adopter<'g, 'a> {
     block: Blk,
     /// The ops of the block so far.
     instrs: Vec<InstrId>,
+    /// The term that is being visited, until it is among them.
+    current: Option<InstrId>,
     has_changed: bool,
 }
 
@@ -62,8 +64,15 @@ pub(super) fn adopt_best_terms(graph: &mut RegionGraph) -> bool {
     };
     let chosen = (0..terms.node_count()).map(Id::from).filter_map(entry).collect();
     let (order, built, block) = (graph.flow.order.clone(), AHashMap::new(), Blk(0));
-    let mut adopter =
-        Adopter { graph, chosen, built, block, instrs: Vec::new(), has_changed: false };
+    let mut adopter = Adopter {
+        graph,
+        chosen,
+        built,
+        block,
+        instrs: Vec::new(),
+        current: None,
+        has_changed: false,
+    };
     order.into_iter().for_each(|block| adopter.visit(block));
     adopter.has_changed
 }
@@ -104,7 +113,8 @@ impl Adopter<'_, '_> {
                 self.instrs.push(instr);
                 continue;
             }
-            self.instrs.push(instr);
+            // A new op comes first, so that it is the one which stays if the two are equal.
+            self.current = Some(instr);
             for val in
                 self.graph.skeleton.instrs[instr].results().filter(|_| state != State::Removed)
             {
@@ -114,6 +124,7 @@ impl Adopter<'_, '_> {
                     self.build(unpinned, instr);
                 }
             }
+            self.instrs.extend(self.current.take());
         }
         let data = &self.graph.skeleton.blocks[block];
         if let Some(site) = data.terminator.or(self.instrs.last().copied()) {
@@ -232,6 +243,7 @@ impl Adopter<'_, '_> {
         let is_same = data.state == State::Pinned
             && data.node.is_some_and(|own| current(graph.terms.node(own)) == current(node));
         let instr = if is_same {
+            self.instrs.extend(self.current.take());
             site
         } else {
             (!graph.skeleton.blocks[self.block].is_closed).then_some(())?;

@@ -15,7 +15,7 @@ const MOST_ADOPTIONS: usize = 4;
 pub enum Stop {
     /// No rule had anything left to do.
     Saturated,
-    /// The search for matches at some node was cut short.
+    /// The search for matches was cut short.
     Fuel,
     /// The rounds were used up.
     Rounds,

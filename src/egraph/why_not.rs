@@ -160,7 +160,7 @@ fn not_applied(graph: &RegionGraph, probe: &Probe, root: Id) -> &'static str {
         _ if graph.terms.is_effect(root) => {
             "the op has effects, and its results are still needed; `--pure` says that it has none"
         }
-        Stop::Nodes => "the node limit was reached; raise it with `--node-limit`",
+        Stop::Nodes | Stop::Fuel => "the node limit was reached; raise it with `--node-limit`",
         Stop::Rounds => "the iteration limit was reached; raise it with `--iter-limit`",
         _ => "its result was known already, is ill typed, or needs a native that failed",
     }

@@ -259,7 +259,7 @@ fn limit_notice(regions: &[RegionReport]) -> Option<Diagnostic> {
         Stop::Nodes => ("the node limit", "; `--node-limit` raises it"),
         Stop::Rounds => ("the iteration limit", "; `--iter-limit` raises it"),
         Stop::Interrupted => ("the time limit", ""),
-        Stop::Fuel | Stop::Saturated => ("the limit on the search from one op", ""),
+        Stop::Fuel | Stop::Saturated => ("the limit on matching", "; it grows with `--node-limit`"),
     };
     let stopped = regions.iter().filter(|region| region.graph.cut_short == Some(stop));
     let names: std::collections::BTreeSet<&str> =

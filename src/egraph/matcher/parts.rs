@@ -73,7 +73,10 @@ impl Search<'_, '_> {
                 if self.frame.items(a) == self.frame.items(b) {
                     return true;
                 }
-                if agreement != Agreement::Identical && self.terms.has_alternatives() {
+                let has_edges =
+                    |reg| self.frame.classes_in(reg).any(|it| self.terms.has_refinements(it));
+                if agreement != Agreement::Identical && (has_edges(a) || has_edges(b)) {
+                    self.has_detours = true;
                     self.run_on_refinements(step, [a, b], agreement, trail);
                 }
                 None

@@ -4,8 +4,6 @@
 
 use std::sync::LazyLock;
 
-use fixedbitset::FixedBitSet;
-
 use super::Matcher;
 use super::constants;
 use super::frame::{Action, Frame, Trail, register_for};
@@ -13,7 +11,7 @@ use super::views::Users;
 use crate::dialect::scalar::{Flags, Lane};
 use crate::egraph::Effort;
 use crate::egraph::analysis::Facts;
-use crate::egraph::terms::{Id, InputOp, InputOps, Kind, Node, Sort, Terms, Visit};
+use crate::egraph::terms::{Changes, Id, InputOp, InputOps, Kind, Node, Sort, Terms, Visit};
 use crate::pdl::bytecode::{
     Agreement, Block, CONSTANT, Entry, Instr, Outline, Program, Reg, Step, fold_tags,
 };
@@ -90,15 +88,20 @@ pub(super) struct Search<'s, 't> {
     pub frame: &'s mut Frame,
     pub users: Option<&'s Users>,
     /// Whether it looks for all matches, however many one-way edges they cross.
-    pub explores: bool,
-    /// The nodes that have changed, of which a match needs one. The set ends before those of this round.
-    pub changed: Option<&'s FixedBitSet>,
+    pub follows_edges: bool,
+    /// If there are these, it looks only for the matches that pass a changed node and are no detours.
+    pub changes: Option<&'s Changes>,
+    /// It may have left out a detour.
+    pub has_detours: bool,
     /// The trail at the root.
     pub start: Trail,
     inputs: Option<&'s dyn InputOps>,
     /// The sort of the root, which may have no class.
     root: Sort,
-    visits_left: u32,
+    visits: u32,
+    most_visits: u32,
+    /// Its caller searches again if it stops early.
+    is_a_part: bool,
     newcomers_left: u8,
 }
 
@@ -111,12 +114,15 @@ impl<'s, 't> Search<'s, 't> {
             terms,
             frame,
             users: None,
-            explores: false,
-            changed: None,
+            follows_edges: false,
+            changes: None,
+            has_detours: false,
             start: Trail::START,
             inputs: None,
             root: Sort(0),
-            visits_left: if terms.setting.effort == Effort::Max { MOST_VISITS } else { VISITS },
+            visits: 0,
+            most_visits: if terms.setting.effort == Effort::Max { MOST_VISITS } else { VISITS },
+            is_a_part: false,
             newcomers_left: NEWCOMERS,
         }
     }
@@ -124,10 +130,25 @@ impl<'s, 't> Search<'s, 't> {
     #[inline]
     pub fn exploring(matcher: &'s Matcher, terms: &'s Terms<'t>, frame: &'s mut Frame) -> Self {
         Self {
-            explores: true,
-            visits_left: MOST_VISITS,
+            follows_edges: true,
+            most_visits: MOST_VISITS,
             ..Self::simplifying(matcher, terms, frame)
         }
+    }
+
+    /// This search, which may stop after so much work.
+    pub fn within(self, work: usize) -> Self {
+        Self {
+            most_visits: work.min(self.most_visits as usize) as u32,
+            is_a_part: work < self.most_visits as usize,
+            ..self
+        }
+    }
+
+    /// About how many nodes it has visited.
+    #[inline]
+    pub fn work(&self) -> usize {
+        self.visits as usize
     }
 
     /// Matches the scalar rules of `entry` at the node `id`.
@@ -170,20 +191,28 @@ impl<'s, 't> Search<'s, 't> {
     /// Whether the search may visit one more node.
     #[inline]
     pub fn visit(&mut self) -> bool {
-        self.visits_left = self.visits_left.saturating_sub(1);
-        if self.visits_left == 0 {
-            self.matcher.is_out_of_fuel.set(true);
+        if self.visits >= self.most_visits {
+            self.matcher.is_out_of_fuel.set(self.matcher.is_out_of_fuel.get() || !self.is_a_part);
+            return false;
         }
-        self.visits_left > 0
+        self.visits += 1;
+        if self.follows_edges {
+            self.visits = self.visits.saturating_add(self.terms.take_edge_work());
+        }
+        true
     }
 
     /// The trail after the node `id`, unless no match through it is wanted in this round. `descends`
     /// tells whether a further node may follow.
     #[inline]
     pub fn arrive(&mut self, id: Id, descends: bool, mut trail: Trail) -> Option<Trail> {
-        let Some(changed) = self.changed else { return Some(trail) };
-        if usize::from(id) < changed.len() {
-            trail.is_fresh |= changed.contains(id.into());
+        let Some(changes) = self.changes else { return Some(trail) };
+        if usize::from(id) < changes.nodes.len() {
+            if changes.superseded.contains(id.into()) {
+                self.has_detours = true;
+                return None;
+            }
+            trail.is_fresh |= changes.nodes.contains(id.into());
             return (trail.is_fresh || descends).then_some(trail);
         }
         if !self.terms.node(id).operands().is_empty() {
@@ -214,7 +243,7 @@ impl<'s, 't> Search<'s, 't> {
     /// The class that two different classes agree on, if there is one.
     pub fn agreed(&self, a: Id, b: Id, agreement: Agreement) -> Option<Id> {
         match agreement {
-            _ if !self.explores => None,
+            _ if !self.follows_edges => None,
             Agreement::Identical => None,
             Agreement::Joinable => self.terms.common_refinement(a, b),
             Agreement::Reaching => {
@@ -252,11 +281,11 @@ impl<'s, 't> Search<'s, 't> {
                 }
                 Instr::Same(a, b, _) => {
                     self.frame.class(a) == self.frame.class(b)
-                        || self.explores && self.run_on_refinement(step, trail)
+                        || self.follows_edges && self.run_on_refinement(step, trail)
                 }
                 Instr::IsConstant(reg) => {
                     self.frame.outlines[usize::from(reg)] & CONSTANT != 0
-                        && (!self.explores || self.run_on_refinement(step, trail))
+                        && (!self.follows_edges || self.run_on_refinement(step, trail))
                 }
                 Instr::Admits { class, bound, or_opaque } => {
                     let lane = terms.lane(self.sort(class));
@@ -326,7 +355,11 @@ impl<'s, 't> Search<'s, 't> {
         if !terms.has_refinements(class) {
             return;
         }
-        let holders = match self.explores {
+        if self.changes.is_some() {
+            self.has_detours = true;
+            return;
+        }
+        let holders = match self.follows_edges {
             true => terms.reachable(class).into_iter().skip(1).collect(),
             false => terms.refinements(class).map(|target| terms.resolve(target)).collect(),
         };
@@ -373,7 +406,8 @@ impl<'s, 't> Search<'s, 't> {
     #[inline]
     fn bind(&mut self, reg: usize, class: Id, value: u32) {
         self.frame.registers[reg] = u64::from(value) << 32 | register_for(class);
-        self.frame.outlines[reg] = outline(self.terms, class, self.explores);
+        self.frame.outlines[reg] = outline(self.terms, class, self.follows_edges);
+        self.has_detours |= self.changes.is_some() && self.terms.has_refinements(class);
     }
 
     /// The trail after a scalar node, of which the input's op has `flags`.

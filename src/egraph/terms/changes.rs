@@ -16,6 +16,8 @@ pub struct Changes {
     pub nodes: FixedBitSet,
     /// The nodes from which a pattern could reach one of those.
     pub roots: FixedBitSet,
+    /// The nodes that [are superseded](Terms::is_superseded), changed or not.
+    pub superseded: FixedBitSet,
 }
 
 impl Terms<'_> {
@@ -72,8 +74,14 @@ impl Terms<'_> {
                 touched.set(now.1.into(), now.0.kind() == Kind::Pack || touched[now.1.into()]);
             }
         }
+        let mut superseded = FixedBitSet::with_capacity(count);
+        if self.has_preferences() {
+            let is_superseded =
+                |&at: &usize| self.is_live(at.into()) && self.is_superseded(at.into());
+            superseded.extend((0..count).filter(is_superseded));
+        }
         if is_first {
-            return Changes { roots: nodes.clone(), nodes };
+            return Changes { roots: nodes.clone(), nodes, superseded };
         }
         // Two classes may have come to share a refinement, through a change far down their edges.
         let mut changed = &holders | &touched;
@@ -84,7 +92,7 @@ impl Terms<'_> {
             self.add_sources_of_edges(&mut holders);
             holders = self.add_parents(&holders, &mut roots);
         }
-        Changes { nodes, roots }
+        Changes { nodes, roots, superseded }
     }
 
     /// Adds to `classes` those from which one-way edges lead to one of them, and returns all such.

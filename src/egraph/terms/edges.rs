@@ -41,6 +41,7 @@ pub(super) struct Preferences {
     propagated_at: usize,
     /// Some search along edges has been cut short.
     is_cut_short: Cell<bool>,
+    work: Cell<u32>,
 }
 
 impl Terms<'_> {
@@ -68,6 +69,8 @@ impl Terms<'_> {
                     self.preferences.is_cut_short.set(true);
                     return found;
                 }
+                let work = &self.preferences.work;
+                work.set(work.get().saturating_add(1 + found.len() as u32 / 64));
                 if !found.contains(&target) {
                     found.push(target);
                 }
@@ -77,6 +80,11 @@ impl Terms<'_> {
         found
     }
 
+    /// About how many visits of nodes the searches along edges since the last call are worth.
+    #[inline]
+    pub fn take_edge_work(&self) -> u32 {
+        self.preferences.work.take()
+    }
     /// Whether a search along edges has ever been cut short.
     pub fn has_too_many_refinements(&self) -> bool {
         self.preferences.is_cut_short.get()
