@@ -2,15 +2,13 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::sync::Arc;
 use std::time::Duration;
 
 use egg::{Id, Rewrite, Runner, SimpleScheduler, StopReason};
 use egglog::prelude::*;
-use satura::dialect::scalar::{Family, Operator};
-use satura::egraph::Effort;
-use satura::egraph::matcher::Linked;
-use satura::egraph::terms::{Node, Rewriter, Setting, Terms};
-use satura::ir::{Context, Dialects};
+use satura::ir::Context;
+use satura::{Dialects, EGraph, Optimizer, Rules, Stop};
 
 use crate::loads::{Load, OPERATORS, Term, Tree};
 
@@ -47,51 +45,60 @@ fn pdll(tree: &Tree, builds: bool, seen: &mut Vec<char>) -> String {
     }
 }
 
-/// satura's graph of terms and its matcher, without constant folding or normal forms.
-pub fn satura(load: &Load) -> Engine {
-    let mut text = String::from("#include \"scalar.pdll\"\n");
-    for (left, right) in &load.rules {
-        let seen = &mut Vec::new();
-        text += &format!(
-            "Pattern => replace {} with {};\n",
-            pdll(left, false, seen),
-            pdll(right, true, seen)
-        );
+/// A pattern over the ops of a dialect of one's own, as a user would write it.
+fn named_pdll(tree: &Tree, seen: &mut Vec<char>, builds: bool) -> String {
+    let ty = if builds { " -> (t)" } else { "" };
+    match tree {
+        Tree::Variable(_) => pdll(tree, builds, seen),
+        Tree::Number(number) => {
+            format!("op<arith.constant> {{value = attr<\"{number} : i32\">}}{ty}")
+        }
+        Tree::Apply(operator, parts) => {
+            let [a, b] = [0, 1].map(|at| named_pdll(&parts[at], seen, builds));
+            format!("op<my.{}>({a}, {b}){ty}", OPERATORS[*operator])
+        }
     }
-    let cx = Context::new(Dialects::default());
-    let linked = Linked::new(&satura::Rules::parse(&text).unwrap(), &cx).unwrap();
-    let operators = OPERATORS.map(|name| Operator::from_name(name).unwrap());
+}
+
+/// satura's [`EGraph`], without the built-in rules.
+pub fn satura(load: &Load) -> Engine {
+    let (mut text, mut dialects) = (String::new(), Dialects::default());
+    let names = if load.has_own_ops {
+        // Such ops commute only by rules, as they do for the peers.
+        for (left, right) in load.rules_with_commutativity() {
+            let seen = &mut Vec::new();
+            let (left, right) = (named_pdll(&left, seen, false), named_pdll(&right, seen, true));
+            text += &format!("Pattern => replace {left} -> (t: Type) with {right};\n");
+        }
+        OPERATORS.map(|name| format!("my.{name}"))
+    } else {
+        text += "#include \"scalar.pdll\"\n";
+        for (left, right) in &load.rules {
+            let seen = &mut Vec::new();
+            let (left, right) = (pdll(left, false, seen), pdll(right, true, seen));
+            text += &format!("Pattern => replace {left} with {right};\n");
+        }
+        OPERATORS.map(|name| format!("arith.{}i", name.to_lowercase()))
+    };
+    names.iter().filter(|_| load.has_own_ops).for_each(|name| dialects.add_pure(name));
+    let optimizer = Optimizer::with_rules(Rules::parse(&text).unwrap());
+    let optimizer = optimizer.node_limit(usize::MAX).iter_limit(usize::MAX);
+    let mut egraph = EGraph::new(&optimizer, Arc::new(Context::new(dialects))).unwrap();
+    let ty = egraph.context().int_type(32);
     Box::new(move |graph| {
-        let (rewriter, cost, effort) = (&linked.rewriter(), &satura::cost::Size, Effort::Max);
-        let setting = Setting {
-            cx: &cx,
-            rewriter,
-            cost,
-            effort,
-            built_in: false,
-            index_bits: None,
-            trace: false,
-        };
-        let mut terms = Terms::new(setting, usize::MAX);
-        let sort = terms.sort(cx.int_type(32));
-        let mut ids = Vec::with_capacity(graph.len());
+        egraph.clear();
+        let mut terms = Vec::with_capacity(graph.len());
         for &term in graph {
-            ids.push(match term {
-                Term::Input(number) => terms.add_leaf(sort, number, 1),
-                Term::Number(number) => terms.add_word(sort, number.into()),
-                Term::Apply(operator, [a, b]) => terms.add_input(Node::scalar(
-                    operators[operator],
-                    Family::Arith,
-                    sort,
-                    &[ids[a], ids[b]],
-                )),
+            terms.push(match term {
+                Term::Input(_) => egraph.input("x", ty),
+                Term::Number(number) => egraph.integer(number.into(), ty).unwrap(),
+                Term::Apply(operator, [a, b]) => {
+                    egraph.op(&names[operator], &[terms[a], terms[b]], ty).unwrap()
+                }
             });
         }
-        while terms.rematch() | rewriter.finish_round(&mut terms) | terms.is_dirty() {
-            terms.begin_sweep();
-            ids.iter_mut().for_each(|id| *id = terms.refresh(*id));
-        }
-        saturated(ids.iter().map(|&id| terms.resolve(id)), terms.node_count())
+        assert_eq!(egraph.run(), Stop::Saturated);
+        saturated(terms.iter().map(|&term| egraph.find(term)), egraph.node_count())
     })
 }
 

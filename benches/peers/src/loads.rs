@@ -31,6 +31,8 @@ pub struct Load {
     pub name: &'static str,
     pub rules: Vec<Rule>,
     pub graphs: Vec<Vec<Term>>,
+    /// Whether satura is given ops that it knows nothing of, and rules that name them.
+    pub has_own_ops: bool,
 }
 
 fn parse(text: &str) -> Rule {
@@ -125,7 +127,7 @@ fn random_graph(size: usize, rules: &[Rule], numbers: &mut Numbers) -> Vec<Term>
 pub fn wide() -> Load {
     let rules = shrinking_rules();
     let graphs = vec![random_graph(200_000, &rules, &mut Numbers(1))];
-    Load { name: "wide", rules, graphs }
+    Load { name: "wide", rules, graphs, has_own_ops: false }
 }
 
 /// 5,000 graphs of 20 to 200 terms.
@@ -133,7 +135,7 @@ pub fn small() -> Load {
     let (rules, mut numbers) = (shrinking_rules(), Numbers(2));
     let graphs =
         (0..5_000).map(|_| random_graph(20 + numbers.below(181), &rules, &mut numbers)).collect();
-    Load { name: "small", rules, graphs }
+    Load { name: "small", rules, graphs, has_own_ops: false }
 }
 
 /// A sum of ten inputs in two orders, under associativity: a class for each of 1,023 subsets.
@@ -148,7 +150,42 @@ pub fn explosive() -> Load {
         name: "explosive",
         rules: vec![parse("(Add (Add x y) z) = (Add x (Add y z))")],
         graphs: vec![terms],
+        has_own_ops: false,
     }
+}
+
+/// 200 products of sums, each beside a shuffled expansion of it, under the laws of a commutative
+/// semiring.
+pub fn classic() -> Load {
+    const ADD: usize = 0;
+    const MUL: usize = 2;
+    let rules = [
+        "(Add x (Add y z)) = (Add (Add x y) z)",
+        "(Mul x (Mul y z)) = (Mul (Mul x y) z)",
+        "(Mul x (Add y z)) = (Add (Mul x y) (Mul x z))",
+        "(Add (Mul x y) (Mul x z)) = (Mul x (Add y z))",
+        "(Mul x 1) = x",
+    ];
+    let mut numbers = Numbers(3);
+    let mut graph = |_| {
+        let mut terms: Vec<Term> = (0..8).map(Term::Input).collect();
+        let sizes = [[2, 2, 1], [2, 3, 1], [3, 2, 1], [3, 1, 1], [4, 1, 1]][numbers.below(5)];
+        let sums = sizes.map(|size| (0..size).map(|_| numbers.below(8)).collect::<Vec<_>>());
+        let mut fold = |operator, parts: Vec<usize>| {
+            let join = |a, b| push(&mut terms, Term::Apply(operator, [a, b]));
+            parts.into_iter().reduce(join).expect("a part")
+        };
+        let factors = sums.iter().map(|sum| fold(ADD, sum.clone())).collect();
+        fold(MUL, factors);
+        let mut products = Vec::new();
+        for (&a, &b) in sums[0].iter().flat_map(|a| sums[1].iter().map(move |b| (a, b))) {
+            products.insert(numbers.below(products.len() + 1), fold(MUL, vec![b, sums[2][0], a]));
+        }
+        fold(ADD, products);
+        terms
+    };
+    let graphs = (0..200).map(&mut graph).collect();
+    Load { name: "classic", rules: rules.map(parse).into(), graphs, has_own_ops: true }
 }
 
 impl Tree {

@@ -30,7 +30,7 @@ fn main() -> ExitCode {
         "| load | engine | rules | CPU ms | e-nodes | classes of the terms | terms classed unlike satura |"
     );
     println!("|---|---|---|---|---|---|---|");
-    for load in [loads::wide(), loads::small(), loads::explosive()] {
+    for load in [loads::wide(), loads::small(), loads::explosive(), loads::classic()] {
         if wanted.as_ref().is_some_and(|name| name != load.name) {
             continue;
         }

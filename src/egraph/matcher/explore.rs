@@ -35,6 +35,10 @@ const WORK_PER_MATCH: usize = 2;
 const DETOUR_SHARE: usize = 4;
 const DETOUR_WORK_PER_NODE: usize = 32;
 
+/// Congruence is restored within a round too, after this much work for each node. Duplicates would
+/// otherwise multiply the matches in a class that has just taken in many others.
+const WORK_PER_REPAIR: usize = 8;
+
 /// How much work is done between two questions whether to stop.
 const POLL_INTERVAL: usize = 8192;
 
@@ -65,6 +69,7 @@ pub(super) struct Explorer {
     full_at: Option<usize>,
     work: usize,
     polled_at: usize,
+repaired_at: usize,
 }
 
 /// One round under way.
@@ -307,8 +312,12 @@ impl Round<'_, '_> {
                 account.waiting.grow_and_insert(root.into());
             }
             account.added += terms.node_count() - before;
-        }
-        frame.clear();
+}
+frame.clear();
+if explorer.work - explorer.repaired_at > WORK_PER_REPAIR * terms.node_count() {
+    explorer.repaired_at = explorer.work;
+    terms.canonicalize();
+}
     }
 }
 

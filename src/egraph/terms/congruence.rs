@@ -48,7 +48,7 @@ impl Terms<'_> {
     }
 
     /// Gives every node its canonical children.
-    pub(super) fn canonicalize(&mut self) {
+    pub fn canonicalize(&mut self) {
         while let Some(first) = self.first_absorbed.take() {
             let mut at = usize::from(first);
             while at < self.node_count() {
