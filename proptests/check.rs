@@ -7,12 +7,12 @@ use satura::cost::{CostModel, Model, OpView};
 use satura::dialect::Target;
 use satura::egraph::matcher::Linked;
 use satura::egraph::terms::Rewriter;
-use satura::egraph::{Budget, NoSymbols, RegionGraph};
-use satura::ir::{Body, Form, Regions, Traits};
+use satura::egraph::{Limits, NoSymbols, RegionGraph};
+use satura::ir::{Body, Form, Regions, Source, Traits};
 use satura::ir_bridge::{self, Job, Observer, Stage};
 use satura::verify::equiv::{Checker, Verdict};
 use satura::verify::run::Seed;
-use satura::{Effort, Module, Optimizer, Report, Rules};
+use satura::{Dialects, Effort, Module, Optimizer, Report, Rules};
 
 use crate::generate::Case;
 
@@ -25,7 +25,8 @@ const RUNS: usize = 24;
 pub fn optimize(optimizer: &Optimizer, input: &Module) -> Checked<(Module, Report)> {
     let mut module = input.clone();
     let report = optimizer.optimize(&mut module).map_err(|error| format!("refused: {error}"))?;
-    if let Some(warning) = report.warnings.first() {
+    // A warning with no place only says that a limit was reached.
+    if let Some(warning) = report.warnings.iter().find(|warning| warning.position.is_some()) {
         return Err(format!("warned: {warning}"));
     }
     Ok((reread(&module)?, report))
@@ -136,6 +137,22 @@ pub fn any_optimizer(seed: Seed) -> Optimizer {
     Optimizer::with_rules(some_rules(seed.with(1))).effort(effort).cost_model(cost)
 }
 
+/// An optimizer with some of a user's rules, with or without the built-in ones, and with any costs.
+pub fn with_user_rules(seed: Seed) -> Optimizer {
+    static RULES: [OnceLock<Rules>; 6] = [const { OnceLock::new() }; 6];
+    let at = seed.with(1).below(RULES.len());
+    let rules = RULES[at].get_or_init(|| {
+        let builder = if at % 3 == 0 { Rules::builder() } else { Rules::builder().builtin() };
+        let keeps = move |name: &str| at < 2 || Seed(at as u64).with_text(name).below(2) == 0;
+        let source = Source::new("user.pdll", include_str!("user.pdll"));
+        builder.only(keeps).source(source, &mut Dialects::default()).unwrap().build()
+    });
+    let cost: Box<dyn CostModel> =
+        if seed.with(2).below(2) == 0 { Model::Latency.boxed() } else { Box::new(AnyCosts(seed)) };
+    let optimizer = Optimizer::with_rules(rules.clone()).cost_model(cost);
+    optimizer.node_limit(300 << seed.with(3).below(3)).iter_limit(1 + seed.with(4).below(8))
+}
+
 /// Costs without sense, under which forms are chosen that otherwise never are.
 struct AnyCosts(Seed);
 
@@ -163,11 +180,11 @@ impl Observer for Progress {
 /// [`right_on_budget`] for a small budget.
 pub fn right_on_any_budget(case: &Case) -> Checked {
     let (nodes, rounds) = (1 << case.seed.with(1).below(12), 1 + case.seed.with(2).below(6));
-    right_on_budget(case, Budget { nodes, rounds })
+    right_on_budget(case, nodes, rounds)
 }
 
 /// Checks that the engine is right, and can emit its result, wherever a budget stops it.
-pub fn right_on_budget(case: &Case, budget: Budget) -> Checked {
+pub fn right_on_budget(case: &Case, nodes: usize, rounds: usize) -> Checked {
     let (input, seed) = (case.module(), case.seed);
     let (cx, rules) = (&*input.context, Rules::builtin());
     let linked = Linked::new(&rules, cx).map_err(|error| error.to_string())?;
@@ -179,7 +196,7 @@ pub fn right_on_budget(case: &Case, budget: Budget) -> Checked {
         symbols: &NoSymbols,
         target: &Target::default(),
         effort: Effort::Default,
-        budget: Some(budget),
+        limits: Limits { nodes: Some(nodes), iterations: Some(rounds) },
         built_in: true,
         trace: false,
         stop: &|| false,

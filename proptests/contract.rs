@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use satura::egraph::Budget;
 use satura::verify::run::Seed;
 use satura::{Effort, Optimizer};
 
@@ -47,6 +46,13 @@ fn any_rules_effort_and_costs_refine() {
     });
 }
 
+#[test]
+fn a_users_rules_refine() {
+    holds(150, Programs(None), |case| {
+        keeps_contract(&check::with_user_rules(case.seed), case).map(drop)
+    });
+}
+
 /// The limit only ends the search: what has been found by any time must be right.
 #[test]
 #[ignore = "needs z3"]
@@ -75,7 +81,7 @@ fn a_budget_may_end_just_after_a_loop_guess() {
         }";
     let case = Case { text: text.into(), seed: Seed(0) };
     for rounds in 1..=4 {
-        assert_eq!(check::right_on_budget(&case, Budget { nodes: 1000, rounds }), Ok(()));
+        assert_eq!(check::right_on_budget(&case, 1000, rounds), Ok(()));
     }
 }
 

@@ -6,14 +6,14 @@
 mod check;
 mod contract;
 mod coverage;
+mod egg;
 mod generate;
 
+use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestRunner};
 
-use self::generate::{Case, Programs};
-
 /// Asserts that `property` holds for `cases` programs, and else shows a small one that it fails on.
-fn holds(cases: u32, programs: Programs, property: impl Fn(&Case) -> Result<(), String>) {
+fn holds<S: Strategy>(cases: u32, programs: S, property: impl Fn(&S::Value) -> Result<(), String>) {
     let mut config =
         Config { failure_persistence: None, max_shrink_iters: 2000, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {

@@ -7,7 +7,7 @@ use ahash::AHashMap;
 use smallvec::SmallVec;
 
 use super::choice::{Candidates, Choice, Pick};
-use super::terms::{Exploration, Id, Kind, Node, OpaqueId, Setting, Terms, Tree};
+use super::terms::{Exploration, Id, Kind, Link, Node, OpaqueId, Setting, Terms, Tree};
 use super::{Budget, Explanation, Expression, Limits, Rewrite, Stop};
 use crate::dialect::scalar::{self, Bits, Format};
 use crate::ir::{Attr, Type};
@@ -19,6 +19,13 @@ pub struct FreeTerms<'a> {
     input_names: Vec<Box<str>>,
     /// How many nodes were given, and not made by rules.
     given: usize,
+}
+
+/// The expressions for the trees of one proof. It holds on to each, so that addresses tell them apart.
+#[derive(Default)]
+struct Spelled {
+    by_address: AHashMap<*const Tree, (Rc<Tree>, Arc<Expression>)>,
+    by_parts: AHashMap<(Node, Vec<*const Expression>), Arc<Expression>>,
 }
 
 impl<'a> FreeTerms<'a> {
@@ -125,30 +132,39 @@ impl<'a> FreeTerms<'a> {
         let meeting =
             self.terms.common_refinement(self.terms.resolve(from), self.terms.resolve(to))?;
         let (start, links) = self.terms.prove(from, meeting, to)?;
-        let mut known = AHashMap::new();
-        let start = self.spell(&start, &mut known);
-        let rewrites = links.iter().map(|link| Rewrite {
-            rule: link.cause.name(rules).to_owned(),
-            is_reversed: link.is_reversed,
-            is_one_way: link.is_one_way,
-            result: self.spell(&link.after, &mut known),
-        });
-        let rewrites = rewrites.collect();
+        let mut spelled = Spelled::default();
+        let start = self.spell(&start, &mut spelled);
+        let mut rewrites: Vec<Rewrite> = Vec::new();
+        // How many rewrites lead to each term so far. A part that comes back to a term is left out.
+        let mut lengths = AHashMap::from([(Arc::as_ptr(&start), 0)]);
+        for link in &links {
+            let result = self.spell(&link.after, &mut spelled);
+            if let Some(&length) = lengths.get(&Arc::as_ptr(&result)) {
+                rewrites
+                    .drain(length..)
+                    .for_each(|it| _ = lengths.remove(&Arc::as_ptr(&it.result)));
+                continue;
+            }
+            lengths.insert(Arc::as_ptr(&result), rewrites.len() + 1);
+            let (rule, &Link { is_reversed, is_one_way, .. }) =
+                (link.cause.name(rules).into(), link);
+            rewrites.push(Rewrite { rule, is_reversed, is_one_way, result });
+        }
         Some(Explanation { start, rewrites })
     }
 
-    /// The depth of a tree is bounded, and `known` holds those whose addresses are still in use.
-    fn spell(
-        &self,
-        tree: &Rc<Tree>,
-        known: &mut AHashMap<*const Tree, (Rc<Tree>, Arc<Expression>)>,
-    ) -> Arc<Expression> {
-        if let Some((_, expression)) = known.get(&Rc::as_ptr(tree)) {
+    /// The one expression for a tree, whose depth is bounded.
+    fn spell(&self, tree: &Rc<Tree>, spelled: &mut Spelled) -> Arc<Expression> {
+        if let Some((_, expression)) = spelled.by_address.get(&Rc::as_ptr(tree)) {
             return expression.clone();
         }
-        let children = tree.children.iter().map(|child| self.spell(child, known)).collect();
-        let expression = Arc::new(self.expression(tree.node, children));
-        known.insert(Rc::as_ptr(tree), (tree.clone(), expression.clone()));
+        let children: Vec<_> =
+            tree.children.iter().map(|child| self.spell(child, spelled)).collect();
+        let key = (tree.node.map(|_| Id::from(0)), children.iter().map(Arc::as_ptr).collect());
+        let entry = spelled.by_parts.entry(key);
+        let expression =
+            entry.or_insert_with(|| Arc::new(self.expression(tree.node, children))).clone();
+        spelled.by_address.insert(Rc::as_ptr(tree), (tree.clone(), expression.clone()));
         expression
     }
 

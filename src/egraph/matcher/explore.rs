@@ -69,7 +69,7 @@ pub(super) struct Explorer {
     full_at: Option<usize>,
     work: usize,
     polled_at: usize,
-repaired_at: usize,
+    repaired_at: usize,
 }
 
 /// One round under way.
@@ -136,25 +136,13 @@ impl Explorer {
             return Exploration::Ended(Stop::Rounds);
         }
         let (before, entries) = (terms.progress(), entries(matcher, terms).collect());
-        let (t0, w0) = (std::time::Instant::now(), self.work); //DBG
+
         matcher.with_frame(|frame| {
             Round { explorer: self, matcher, terms, frame, entries, node_limit }
                 .run(&changes, &due);
         });
         terms.rebuild();
-        if std::env::var_os("DBG").is_some() {
-            eprintln!(
-                "r{} roots {} due {} det {} work {} size {} classes {} t {:?}",
-                self.round,
-                changes.roots.count_ones(..),
-                due.count_ones(..),
-                self.detours.count_ones(..),
-                self.work - w0,
-                terms.size(),
-                terms.class_count(),
-                t0.elapsed()
-            );
-        } //DBG
+
         self.round += 1;
         let may_resume = self.full_at.is_none() && self.is_waiting() || !self.unfinished.is_clear();
         match terms.progress() != before || may_resume {
@@ -312,12 +300,12 @@ impl Round<'_, '_> {
                 account.waiting.grow_and_insert(root.into());
             }
             account.added += terms.node_count() - before;
-}
-frame.clear();
-if explorer.work - explorer.repaired_at > WORK_PER_REPAIR * terms.node_count() {
-    explorer.repaired_at = explorer.work;
-    terms.canonicalize();
-}
+        }
+        frame.clear();
+        if explorer.work - explorer.repaired_at > WORK_PER_REPAIR * terms.node_count() {
+            explorer.repaired_at = explorer.work;
+            terms.canonicalize();
+        }
     }
 }
 
