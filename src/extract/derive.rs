@@ -10,6 +10,9 @@ use std::collections::BinaryHeap;
 use super::graph::{ClassId, Graph, NodeId, Picks, Users};
 use crate::ir::Table;
 
+/// The price of a deep graph as a tree would be infinite, and then no number once it is shared.
+const MOST_PRICE: f64 = 1e280;
+
 /// How a derivation prices nodes.
 pub(super) trait Estimate {
     /// The price of `node`, whose children have all settled. It is never negative.
@@ -82,7 +85,7 @@ impl Deriver<'_> {
             return;
         }
         candidate.unpriced -= 1;
-        let price = estimate.price(node);
+        let price = estimate.price(node).min(MOST_PRICE);
         if (price, node) < (candidate.price, *pick) {
             (candidate.price, *pick) = (price, node);
             if candidate.unpriced > 0 {

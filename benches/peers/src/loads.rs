@@ -154,7 +154,7 @@ pub fn explosive() -> Load {
     }
 }
 
-/// 200 products of sums, each beside a shuffled expansion of it, under the laws of a commutative
+/// 50 products of sums, each beside a shuffled expansion of it, under the laws of a commutative
 /// semiring.
 pub fn classic() -> Load {
     const ADD: usize = 0;
@@ -184,7 +184,7 @@ pub fn classic() -> Load {
         fold(ADD, products);
         terms
     };
-    let graphs = (0..200).map(&mut graph).collect();
+    let graphs = (0..50).map(&mut graph).collect();
     Load { name: "classic", rules: rules.map(parse).into(), graphs, has_own_ops: true }
 }
 

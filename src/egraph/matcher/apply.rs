@@ -83,7 +83,8 @@ impl<'a, 't> Applier<'a, 't> {
     /// Records that `target` is equal to `source`, or refines it.
     #[inline]
     pub fn relate(&mut self, frame: &Frame, source: Id, target: Id, is_exact: bool) {
-        let (terms, cause) =
+        if self.terms.find(source) == self.terms.find(target) { return; }
+let (terms, cause) =
             (&mut *self.terms, Cause::Rule(self.matcher.rule_of(self.found.action)));
         let step = terms.steps().len();
         let is_news = match (is_exact, self.found.trail.crossed) {

@@ -143,7 +143,8 @@ impl Explorer {
         });
         terms.rebuild();
 
-        self.round += 1;
+        if *KNOB == 9 { eprintln!("r{} roots {} work {} nodes {} size {} classes {}", self.round, changes.roots.count_ones(..), self.work, terms.node_count(), terms.size(), terms.class_count()); } //DBG
+self.round += 1;
         let may_resume = self.full_at.is_none() && self.is_waiting() || !self.unfinished.is_clear();
         match terms.progress() != before || may_resume {
             _ if terms.poll() => Exploration::Ended(Stop::Interrupted),
@@ -302,7 +303,7 @@ impl Round<'_, '_> {
             account.added += terms.node_count() - before;
         }
         frame.clear();
-        if explorer.work - explorer.repaired_at > WORK_PER_REPAIR * terms.node_count() {
+        if explorer.work - explorer.repaired_at > *KNOB * terms.node_count() {
             explorer.repaired_at = explorer.work;
             terms.canonicalize();
         }
@@ -323,3 +324,5 @@ fn start(search: &mut Search, entries: &[Entry], id: Id) {
         }
     }
 }
+
+static KNOB: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| std::env::var("K").map_or(WORK_PER_REPAIR, |k| k.parse().unwrap())); //DBG

@@ -20,9 +20,9 @@ use crate::pdl::bytecode::{
 const VISITS: u32 = 4_000;
 const MOST_VISITS: u32 = 1_000_000;
 
-/// How many nodes of the current round the search from one root may see. A few let a rewrite run up a
-/// long chain in one round. Many would build on classes that are about to merge.
-const NEWCOMERS: u8 = 4;
+/// Among so many first nodes of a class, those of the current round are seen. That lets a rewrite run
+/// up a long chain in one round. In a large class it would build on classes that are about to merge.
+const EARLY_MEMBERS: usize = 3;
 
 static NO_FACTS: LazyLock<Facts> = LazyLock::new(Facts::default);
 
@@ -102,7 +102,7 @@ pub(super) struct Search<'s, 't> {
     most_visits: u32,
     /// Its caller searches again if it stops early.
     is_a_part: bool,
-    newcomers_left: u8,
+    
 }
 
 impl<'s, 't> Search<'s, 't> {
@@ -123,7 +123,7 @@ impl<'s, 't> Search<'s, 't> {
             visits: 0,
             most_visits: if terms.setting.effort == Effort::Max { MOST_VISITS } else { VISITS },
             is_a_part: false,
-            newcomers_left: NEWCOMERS,
+            
         }
     }
 
@@ -215,13 +215,20 @@ impl<'s, 't> Search<'s, 't> {
             trail.is_fresh |= changes.nodes.contains(id.into());
             return (trail.is_fresh || descends).then_some(trail);
         }
-        if !self.terms.node(id).operands().is_empty() {
-            self.newcomers_left = self.newcomers_left.checked_sub(1)?;
-        }
+        
         Some(Trail { is_fresh: true, ..trail })
     }
 
-    /// Runs `rest` with the node `id`, which the class `via` has led to, on the path of a proof.
+    /// The nodes of a class that this round sees. One that follows a new node has just joined the class,
+/// so it counts as changed in the next round.
+#[inline]
+pub fn members(&self, class: Id) -> impl Iterator<Item = Id> + use<'s, 't> {
+    let end = self.changes.map_or(usize::MAX, |changes| changes.nodes.len());
+    let is_seen = move |&(at, id): &(usize, Id)| usize::from(id) < end || at < EARLY_MEMBERS;
+    self.terms.members(class).enumerate().take_while(is_seen).map(|member| member.1)
+}
+
+/// Runs `rest` with the node `id`, which the class `via` has led to, on the path of a proof.
     #[inline]
     pub fn passing(&mut self, via: Id, id: Id, rest: impl FnOnce(&mut Self)) {
         let (terms, length) = (self.terms, self.frame.path.len());
@@ -371,7 +378,7 @@ impl<'s, 't> Search<'s, 't> {
     fn each_node(&mut self, step: &Step, class: Id, out: Reg, trail: Trail) {
         self.each_holder(class, trail, |search, holder, trail| {
             let terms = search.terms;
-            for id in terms.members(holder) {
+            for id in search.members(holder) {
                 if !search.visit() {
                     return;
                 }

@@ -133,7 +133,7 @@ impl<'s> Search<'s, '_> {
     pub fn each_op(&mut self, step: &Step, class: Id, out: Reg, named: bool, trail: Trail) {
         self.each_holder(class, trail, |search, holder, trail| {
             let terms = search.terms;
-            for id in terms.members(holder) {
+            for id in search.members(holder) {
                 let node = terms.node(id);
                 let Kind::Result(index) = node.kind() else {
                     let arrival = Arrival { class: Some(class), through: None, out, named };

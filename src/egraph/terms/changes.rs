@@ -88,8 +88,10 @@ impl Terms<'_> {
         touched.union_with(&self.add_sources_of_edges(&mut changed));
         holders.union_with(&self.add_parents(&touched, &mut nodes));
         let mut roots = nodes.clone();
-        for _ in 1..reach {
-            self.add_sources_of_edges(&mut holders);
+// An op with several results takes two levels of nodes, and one with many operands takes more.
+for _ in 1..self.opaque.levels() * reach {
+            if holders.is_clear() { break; }
+self.add_sources_of_edges(&mut holders);
             holders = self.add_parents(&holders, &mut roots);
         }
         Changes { nodes, roots, superseded }

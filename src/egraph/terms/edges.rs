@@ -21,6 +21,9 @@ const MUTUAL: Cause = Cause::Engine("refine-each-other");
 /// How many classes one search along edges may find.
 const MOST_REFINEMENTS: usize = 256;
 
+/// How far below a node the classes that it is copied over are brought up to date first.
+const MOST_SETTLED: usize = 64;
+
 /// How many edges of a child are tried in the search for a congruent node.
 const MOST_LOOKUPS: usize = 8;
 
@@ -30,6 +33,8 @@ struct Row {
     unpinned: u32,
     /// The number of ops in the smallest tree of the class.
     size: u32,
+/// The last pass in which its representative form was copied, if it had to be.
+settled_in: u32,
 }
 
 /// What is kept for each class if there are users' rules.
@@ -39,6 +44,8 @@ pub(super) struct Preferences {
     is_in_use: bool,
     /// [`Terms::progress`] when edges were last propagated.
     propagated_at: usize,
+/// How often they were.
+pass: u32,
     /// Some search along edges has been cut short.
     is_cut_short: Cell<bool>,
     work: Cell<u32>,
@@ -144,7 +151,7 @@ impl Terms<'_> {
 
     pub(super) fn add_preference_row(&mut self, node: Node) {
         let size = self.tree_size(node);
-        self.preferences.rows.push(Row { preferred: Cell::new(NONE), unpinned: NONE, size });
+        self.preferences.rows.push(Row { preferred: Cell::new(NONE), unpinned: NONE, size, settled_in: 0 });
     }
 
     #[inline]
@@ -238,9 +245,24 @@ impl Terms<'_> {
 
     /// Copies a node over the classes that its children are unpinned to, or else prefer.
     pub(super) fn follow_preferences(&mut self, id: Id) {
-        if !self.is_live(id) || self.is_effect(id) || self.is_stale(id) || !self.has_room() {
-            return;
-        }
+    self.follow_within(id, MOST_SETTLED);
+}
+
+/// A preferred class is often younger than the nodes that are copied over it. If it came to prefer a
+/// copy of its own only afterwards, all above would be copied again for each such class on the way.
+fn settle(&mut self, class: Id, depth: usize) {
+    let (target, pass) = (self.preferred(class), self.preferences.pass);
+    if depth > 0 && self.preference(target).settled_in != pass {
+        self.follow_within(self.form_id(target), depth - 1);
+    }
+}
+
+fn follow_within(&mut self, id: Id, depth: usize) {
+if self.form_id(id) == id {
+    self.preference_mut(id).settled_in = self.preferences.pass;
+}
+if !self.is_live(id) || self.is_effect(id) || self.is_stale(id) || !self.has_room() {
+return; }
         let node = self.node(id).map(|child| self.find(child));
         if self.is_above_pinned(id) {
             if self.preference(id).unpinned == NONE || self.form_id(id) == id {
@@ -249,7 +271,9 @@ impl Terms<'_> {
             }
             return;
         }
-        let preferred = node.map(|child| self.preferred(child));
+        node.operands().iter().for_each(|&child| self.settle(child, depth));
+let node = node.map(|child| self.find(child));
+let preferred = node.map(|child| self.preferred(child));
         if preferred != node {
             let copy = self.insert(preferred, false);
             self.link_copy(id, copy, self.form_id(id) == id);
@@ -284,7 +308,8 @@ impl Terms<'_> {
             return false;
         }
         self.join_cycles();
-        self.canonicalize();
+self.canonicalize();
+self.preferences.pass += 1;
         for id in (0..self.node_count()).map(Id::from) {
             if !self.is_live(id) || self.is_effect(id) || self.is_stale(id) {
                 continue;

@@ -185,22 +185,27 @@ impl Terms<'_> {
             return constant;
         }
         let (id, is_new) = self.store.add(node);
-        if is_new {
-            self.add_rows(id, node, is_input);
-            if let Some(constant) = folded {
-                self.equate(id, constant, FOLD);
-            } else if !self.replace_if_known(id) {
-                self.rewrite(id);
-            }
-            if self.has_preferences() {
-                self.follow_preferences(id);
-            }
-            if usize::from(id) % POLL_INTERVAL == POLL_INTERVAL - 1 {
-                self.poll();
-            }
-        }
-        id
+if is_new {
+    self.take_in(id, is_input, folded);
+}
+id
+}
+
+/// Analyses and simplifies a new node.
+fn take_in(&mut self, id: Id, is_input: bool, folded: Option<Id>) {
+    self.add_rows(id, self.node(id), is_input);
+    if let Some(constant) = folded {
+        self.equate(id, constant, FOLD);
+    } else if !self.replace_if_known(id) {
+        self.rewrite(id);
     }
+    if self.has_preferences() {
+        self.follow_preferences(id);
+    }
+    if usize::from(id) % POLL_INTERVAL == POLL_INTERVAL - 1 {
+        self.poll();
+    }
+}
 
     /// Whether a user's rule names the op of a node.
     #[inline]

@@ -84,6 +84,8 @@ pub struct Terms<'a> {
     sweep: u32,
     /// Some class that is in use was forwarded, so those above it may be out of date.
     has_stale: bool,
+/// Some class was.
+has_forwards: bool,
     /// The oldest class that a union has absorbed, of those that nodes still name as a child.
     first_absorbed: Option<Id>,
 
@@ -116,7 +118,7 @@ impl<'a> Terms<'a> {
             depth: 0,
             postponed: Vec::new(),
             sweep: 1,
-            has_stale: false,
+            has_stale: false, has_forwards: false,
             first_absorbed: None,
 
             unions: 0,
@@ -208,16 +210,16 @@ impl<'a> Terms<'a> {
     }
 
     /// [`Terms::resolve`], and whether the class is equal to `id`.
-    #[inline]
+    #[inline(always)]
     pub fn resolve_exactly(&self, id: Id) -> (Id, bool) {
         let class = self.find(id);
-        if self.rows.class(class).forward == NONE {
-            (class, true)
+        if !self.has_forwards || self.rows.class(class).forward == NONE { (class, true)
         } else {
             self.follow_forwards(class)
         }
     }
 
+    #[inline(never)]
     fn follow_forwards(&self, mut class: Id) -> (Id, bool) {
         let mut exact = true;
         // A union can close a circle of forwards, of which any class serves.

@@ -91,6 +91,8 @@ pub(super) struct OpaqueOps {
     entries: Table<OpaqueId, Entry>,
     index: AHashMap<OpaqueOp, OpaqueId>,
     has_bodies: bool,
+/// The most results and packs that lie between an op and the next.
+most_indirections: usize,
 }
 
 impl OpaqueOps {
@@ -106,7 +108,12 @@ impl OpaqueOps {
         self.entries[id].cost
     }
 
-    pub fn is_watched(&self, id: OpaqueId) -> bool {
+    /// The most levels of nodes that one op takes.
+pub fn levels(&self) -> usize {
+    1 + self.most_indirections
+}
+
+pub fn is_watched(&self, id: OpaqueId) -> bool {
         self.entries[id].is_watched
     }
 }
@@ -165,6 +172,11 @@ impl Terms<'_> {
             op: op.clone(),
         };
         self.opaque.has_bodies |= op.bodies.is_some();
+if entry.is_watched {
+    let children = op.operands.len() + op.bodies.map_or(0, |it| it.captures as usize);
+    let indirections = children.saturating_sub(2) / 2 + usize::from(op.results.len() > 1);
+    self.opaque.most_indirections = self.opaque.most_indirections.max(indirections);
+}
         let id = self.opaque.entries.push(entry);
         self.opaque.index.insert(op, id);
         id

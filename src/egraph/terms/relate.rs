@@ -192,7 +192,7 @@ impl Terms<'_> {
         debug_assert_eq!(row.forward, NONE);
         (row.forward, row.forward_is_exact) = (usize::from(target) as u32, exact);
         let (has_parent, is_input) = (row.has_parent, row.is_input);
-        self.has_stale |= has_parent;
+        (self.has_stale, self.has_forwards) = (self.has_stale || has_parent, true);
         self.rows.class_mut(target).is_input |= is_input;
         self.rows.touch(source);
     }

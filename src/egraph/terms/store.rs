@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
+
 
 use super::{Kind, Node};
 use crate::ir::entity;
@@ -76,6 +76,7 @@ impl Store {
         self.find_far(id)
     }
 
+    #[inline(never)]
     fn find_far(&self, mut id: Id) -> Id {
         loop {
             let slot = &self.leaders[usize::from(id)];
@@ -136,12 +137,11 @@ impl Store {
 
     #[inline]
     fn file(&mut self, node: Node, id: Id) -> Option<Id> {
-        match self.index.entry(node.hash_word(), |entry| entry.0 == node, hash_entry) {
-            Entry::Occupied(known) => Some(known.get().1),
-            Entry::Vacant(place) => {
-                place.insert((node, id));
-                None
-            }
-        }
-    }
+        let hash = node.hash_word();
+let known = self.index.find(hash, |entry| entry.0 == node).map(|entry| entry.1);
+if known.is_none() {
+    self.index.insert_unique(hash, (node, id), hash_entry);
+}
+known
+}
 }

@@ -66,8 +66,7 @@ impl Compiler {
         let Path { mut edges, ops, next, .. } = path;
         edges.push((Instr::Run(self.program.scripts.len() as u32), 0));
         let entry = if roots.len() == 1 { Entry::General } else { Entry::MultiRoot };
-        // An op with several results takes two levels of nodes, and a pack of operands counts as changed.
-        let reach = ops.iter().map(|op| 2 * op.2 + 1).max().unwrap_or(1);
+        let reach = ops.iter().map(|op| op.2).max().unwrap_or(1);
         self.add_path(entry, &edges, next.into(), reach);
         self.program.scripts.push(script);
         Ok(())
