@@ -4,7 +4,7 @@ use ahash::AHashMap;
 
 use super::skeleton::Val;
 use super::terms::{Cause, Id, Kind, Node, Terms};
-use super::{Effort, RegionGraph};
+use super::{Effort, RegionGraph, saturate};
 use crate::extract::{self, ClassId, Graph};
 use crate::ir::Entity;
 
@@ -142,8 +142,7 @@ impl Choice {
         for &(source, target) in &self.edges {
             graph.terms.replace(source, target, CHOSEN);
         }
-        graph.remove_dead_code(Some(&|class| self.node_id(class)));
-        graph.update_flow();
+        saturate::remove_unchosen(graph, &|class| self.node_id(class));
     }
 }
 

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::memory::Memory;
+use super::passes::Invalidated;
 use super::shape::Shape;
 use super::skeleton::{Blk, Flow, Instr, InstrId, Skeleton, Source, State, Val};
-use super::sweep::{Conditions, Derived};
 use super::terms::{Cause, Id, Kind, Node, OpaqueId, OpaqueOp, Setting, Sort, Terms};
-use super::{Stop, Symbols};
+use super::{Budget, Stop, Symbols, saturate};
 use crate::dialect::scalar::{self, Bits, Spelled};
 use crate::dialect::{self, Target};
 use crate::ir::{Context, Entity, Location, OpId, OpName, Type};
@@ -32,7 +32,7 @@ pub struct Event {
 pub struct RegionGraph<'a> {
     pub terms: Terms<'a>,
     pub skeleton: Skeleton,
-    /// As of the last change to the edges that a rule relied on.
+    /// As of the start of the pass that is running, if that needs it. It is empty before the first.
     pub flow: Flow,
     pub target: &'a Target,
     pub symbols: &'a dyn Symbols,
@@ -53,16 +53,8 @@ pub struct RegionGraph<'a> {
     pub(super) shapes: Vec<Option<Rc<Shape>>>,
     pub(super) unknown_shape: Rc<Shape>,
     pub(super) memory: Memory,
-    pub(super) conditions: Conditions,
-    pub(super) derived: Derived,
     /// Leaves that stand for "the nth value of this sort" when two blocks are compared.
     pub(super) placeholders: ahash::AHashMap<(usize, Sort), Id>,
-    /// The rank of the last leaf that the current sweep has passed.
-    pub(super) rank: u32,
-    /// Edges have changed since `flow` was computed.
-    pub(super) flow_is_stale: bool,
-    /// Something has changed that only another sweep can follow up.
-    pub(super) needs_sweep: bool,
 }
 
 impl<'a> RegionGraph<'a> {
@@ -86,12 +78,7 @@ impl<'a> RegionGraph<'a> {
             shapes: Vec::new(),
             unknown_shape: Rc::new(Shape::unknown()),
             memory: Memory::default(),
-            conditions: Conditions::default(),
-            derived: Derived::default(),
             placeholders: ahash::AHashMap::default(),
-            rank: 0,
-            flow_is_stale: true,
-            needs_sweep: true,
         }
     }
 
@@ -101,12 +88,33 @@ impl<'a> RegionGraph<'a> {
         self.terms.setting.cx
     }
 
-    /// The class of a value that the current sweep has passed, brought up to date.
+    /// Runs rounds until nothing changes, the budget is spent, or `proceed` says no. It is asked
+    /// after each round.
+    pub fn saturate(
+        &mut self,
+        budget: Budget,
+        proceed: &mut dyn FnMut(&RegionGraph) -> bool,
+    ) -> Stop {
+        saturate::saturate(self, budget, proceed)
+    }
+
+    /// Gives every value its class, in one sweep and nothing more.
+    pub fn class_values(&mut self) {
+        saturate::class_values(self);
+    }
+
+    /// The class of a value that a sweep has passed, brought up to date.
     #[inline]
     pub fn class(&mut self, val: Val) -> Id {
+        self.class_at(val, self.skeleton.blocks[Skeleton::ENTRY].rank)
+    }
+
+    /// The same for any value: one that has no class yet becomes a leaf of `rank`.
+    #[inline]
+    pub(super) fn class_at(&mut self, val: Val, rank: u32) -> Id {
         let class = match self.skeleton.vals[val].class {
             Some(class) => self.terms.refresh(class),
-            None => self.define_leaf(val, Skeleton::ENTRY),
+            None => self.define_leaf_at(val, Skeleton::ENTRY, rank),
         };
         let data = &mut self.skeleton.vals[val];
         (data.class, data.fresh) = (Some(class), self.terms.sweep());
@@ -161,12 +169,7 @@ impl<'a> RegionGraph<'a> {
         dialect::may_carry(self.cx(), self.target, ty, round_a_loop) && self.may_pass(ty)
     }
 
-    /// Gives a value of `block` its leaf, or moves the leaf that it has to the current rank.
-    #[inline]
-    pub(super) fn define_leaf(&mut self, val: Val, block: Blk) -> Id {
-        self.define_leaf_at(val, block, self.rank)
-    }
-
+    /// Gives a value of `block` its leaf, or moves the leaf that it has to `rank`.
     pub(super) fn define_leaf_at(&mut self, val: Val, block: Blk, rank: u32) -> Id {
         let data = self.skeleton.vals[val];
         let class = data.class.unwrap_or_else(|| {
@@ -301,17 +304,14 @@ impl<'a> RegionGraph<'a> {
         }
     }
 
-    /// Notes that a rule changed the edges of `block`, which calls for another round.
-    pub(super) fn note_edges(&mut self, rule: Cause, block: Blk, reason: Option<Id>) {
+    /// Notes that a rule changed the edges of `block`. The pass must return the result.
+    pub(super) fn note_edges(
+        &mut self,
+        rule: Cause,
+        block: Blk,
+        reason: Option<Id>,
+    ) -> Invalidated {
         self.note(rule, self.skeleton.blocks[block].terminator, reason);
-        (self.flow_is_stale, self.needs_sweep) = (true, true);
-    }
-
-    /// Brings `flow` up to date.
-    pub fn update_flow(&mut self) {
-        if std::mem::take(&mut self.flow_is_stale) {
-            self.skeleton.drop_dead_edges();
-            self.flow = Flow::new(&mut self.skeleton);
-        }
+        Invalidated::EDGES
     }
 }

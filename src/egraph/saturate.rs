@@ -1,21 +1,19 @@
 //! The loop in which the rules about terms, control and memory reach one fixpoint.
 //!
-//! Control and memory rules never make code worse, so they commit and the old form goes. A round is
-//! a sweep, which classes every op and kills edges as it goes, and then the rules that need to see
-//! the whole graph. Those that guess or that have a price wait until the rest is quiet.
+//! A round runs the [`PASSES`] that are due. Each says what it has invalidated, and from that alone
+//! the driver here recomputes the flow and decides on another round.
 
-use super::terms::Exploration;
-use super::{Effort, RegionGraph, adopt, normal};
-
-/// How often the skeleton takes over the best terms that users' rules have found.
-const MOST_ADOPTIONS: usize = 4;
+use super::passes::{ADOPT, DEAD_CODE, Invalidated, PASSES, Pass, SWEEP, Shared};
+use super::skeleton::Flow;
+use super::terms::{Exploration, Id};
+use super::{Effort, RegionGraph, control, memory, normal};
 
 /// Why saturation ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stop {
     /// No rule had anything left to do.
     Saturated,
-    /// The search for matches was cut short.
+    /// A search was cut short: for matches, or for what a place in memory holds.
     Fuel,
     /// The rounds were used up.
     Rounds,
@@ -46,6 +44,9 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// For a driver that runs no rounds.
+    const NONE: Self = Self { nodes: 0, explored_nodes: 0, iterations: 0, rounds: 0 };
+
     /// The budget for a region of `ops` ops.
     pub fn new(effort: Effort, limits: Limits, has_user_rules: bool, ops: usize) -> Self {
         let rounds = |work: usize, least, most| (work / ops.max(1)).clamp(least, most);
@@ -68,105 +69,150 @@ impl Budget {
     }
 }
 
-impl RegionGraph<'_> {
-    /// Runs rounds until nothing changes, the budget is spent, or `proceed` says no. It is asked
-    /// after each round.
-    pub fn saturate(
-        &mut self,
-        mut budget: Budget,
-        proceed: &mut dyn FnMut(&RegionGraph) -> bool,
-    ) -> Stop {
-        self.terms.set_node_limit(budget.nodes);
-        self.adoptions.0 = 0;
-        let stop = loop {
-            let exploration = self.round(&budget);
-            if !proceed(self) || self.terms.poll() || self.terms.contradiction().is_some() {
-                break Stop::Interrupted;
+/// Runs passes on a graph, and keeps track of what they invalidate.
+struct Driver<'g, 'a> {
+    graph: &'g mut RegionGraph<'a>,
+    shared: Shared,
+    /// By the passes since the last round began.
+    invalidated: Invalidated,
+    /// Edges have changed since the flow was computed. No driver leaves a graph so.
+    flow_is_stale: bool,
+}
+
+impl<'g, 'a> Driver<'g, 'a> {
+    fn new(graph: &'g mut RegionGraph<'a>, budget: Budget) -> Self {
+        let flow_is_stale = graph.flow.order.is_empty();
+        Self {
+            graph,
+            shared: Shared::new(budget),
+            invalidated: Invalidated::empty(),
+            flow_is_stale,
+        }
+    }
+
+    /// Whether no pass of this round has left work for another.
+    fn is_quiet(&self) -> bool {
+        !self.invalidated.intersects(Invalidated::EDGES | Invalidated::VALUES)
+    }
+
+    fn record(&mut self, invalidated: Invalidated) {
+        self.invalidated |= invalidated;
+        self.flow_is_stale |= invalidated.contains(Invalidated::EDGES);
+    }
+
+    fn update_flow(&mut self) {
+        if std::mem::take(&mut self.flow_is_stale) {
+            self.graph.skeleton.drop_dead_edges();
+            self.graph.flow = Flow::new(&mut self.graph.skeleton);
+        }
+    }
+
+    /// Runs a pass, due or not.
+    fn run(&mut self, pass: &Pass) {
+        if pass.needs_flow {
+            self.update_flow();
+        }
+        let invalidated = (pass.run)(self.graph, &mut self.shared);
+        debug_assert!(
+            pass.needs_flow || !invalidated.contains(Invalidated::EDGES),
+            "`{}` changes edges, so it needs the flow",
+            pass.name
+        );
+        self.record(invalidated);
+    }
+
+    fn is_due(&mut self, pass: &Pass) -> bool {
+        (self.is_quiet() || !pass.waits_for_quiet)
+            && self.graph.terms.setting.effort >= pass.least_effort
+            && (!pass.needs_blocks || self.has_several_blocks())
+    }
+
+    fn has_several_blocks(&mut self) -> bool {
+        self.update_flow();
+        self.graph.flow.order.len() > 1
+    }
+
+    fn round(&mut self) {
+        self.invalidated = Invalidated::empty();
+        for pass in PASSES {
+            if self.is_due(pass) {
+                self.run(pass);
             }
-            let Exploration::Ended(stop) = exploration else {
+        }
+    }
+
+    fn run_rounds(&mut self, proceed: &mut dyn FnMut(&RegionGraph) -> bool) -> Stop {
+        loop {
+            self.round();
+            let (graph, budget) = (&mut *self.graph, &mut self.shared.budget);
+            if !proceed(graph) || graph.terms.poll() || graph.terms.contradiction().is_some() {
+                return Stop::Interrupted;
+            }
+            let Exploration::Ended(stop) = self.shared.exploration else {
                 budget.iterations -= 1;
                 continue;
             };
-            self.exploration = stop;
+            graph.exploration = stop;
             budget.rounds = budget.rounds.saturating_sub(1);
-            if !self.needs_sweep {
-                break if self.terms.has_room() { stop } else { Stop::Nodes };
+            if self.is_quiet() {
+                return match self.graph.terms.has_room() {
+                    false => Stop::Nodes,
+                    true if self.invalidated.contains(Invalidated::SATURATION) => {
+                        stop.max(Stop::Fuel)
+                    }
+                    true => stop,
+                };
             }
-            if budget.rounds == 0 {
-                break stop.max(Stop::Rounds);
+            if self.shared.budget.rounds == 0 {
+                return stop.max(Stop::Rounds);
             }
-        };
-        if self.needs_sweep && self.terms.has_user_rules() && self.terms.contradiction().is_none() {
-            self.class_values();
-            self.remove_dead_code(None);
-            self.update_flow();
-            self.adopt();
-        }
-        // The rules after a sweep leave edges that only the next one makes whole.
-        if self.needs_sweep {
-            self.class_values();
-            self.remove_dead_code(None);
-        }
-        // It only gives extraction more to choose from, so no round follows it.
-        if stop != Stop::Interrupted && self.terms.setting.effort > Effort::Fast {
-            normal::regroup(&mut self.terms);
-        }
-        self.update_flow();
-        self.note_kept_descriptors();
-        stop
-    }
-
-    /// Gives every value its class, in one sweep and nothing more.
-    pub fn class_values(&mut self) {
-        self.update_flow();
-        self.sweep();
-        self.update_flow();
-    }
-
-    fn round(&mut self, budget: &Budget) -> Exploration {
-        let setting = self.terms.setting;
-        self.needs_sweep = false;
-        self.update_flow();
-        self.sweep();
-        if setting.effort > Effort::Fast {
-            self.needs_sweep |= self.terms.rematch();
-        }
-        let exploration = setting.rewriter.explore(&mut self.terms, budget);
-        self.needs_sweep |= exploration == Exploration::Continues;
-        self.merge_cycles();
-
-        self.update_flow();
-        self.find_private_objects();
-        self.remove_dead_stores();
-        self.remove_dead_code(None);
-        self.update_flow();
-        let has_blocks = self.flow.order.len() > 1;
-        if has_blocks {
-            self.merge_equal_blocks();
-            self.update_flow();
-            self.simplify_branches();
-        }
-        if !self.needs_sweep {
-            self.adopt();
-        }
-        if has_blocks && !self.needs_sweep && setting.effort > Effort::Fast {
-            self.confirm_loop_guesses();
-        }
-        if has_blocks && !self.needs_sweep && setting.effort > Effort::Fast {
-            self.merge_similar_blocks();
-        }
-        exploration
-    }
-
-    fn adopt(&mut self) {
-        let (count, progress) = self.adoptions;
-        if self.terms.has_user_rules()
-            && self.terms.has_alternatives()
-            && count < MOST_ADOPTIONS
-            && progress != self.terms.progress()
-        {
-            self.needs_sweep |= adopt::adopt_best_terms(self);
-            self.adoptions = (count + 1, self.terms.progress());
         }
     }
+
+    /// Follows up a last round that was not quiet. The passes after a sweep leave edges that only the
+    /// next one makes whole.
+    fn settle(&mut self) {
+        let terms = &self.graph.terms;
+        if terms.has_user_rules() && terms.contradiction().is_none() {
+            [SWEEP, DEAD_CODE, ADOPT].iter().for_each(|pass| self.run(pass));
+        }
+        [SWEEP, DEAD_CODE].iter().for_each(|pass| self.run(pass));
+    }
+}
+
+/// See [`RegionGraph::saturate`].
+pub(super) fn saturate(
+    graph: &mut RegionGraph,
+    budget: Budget,
+    proceed: &mut dyn FnMut(&RegionGraph) -> bool,
+) -> Stop {
+    graph.terms.set_node_limit(budget.nodes);
+    graph.adoptions.0 = 0;
+    let mut driver = Driver::new(graph, budget);
+    let stop = driver.run_rounds(proceed);
+    if !driver.is_quiet() {
+        driver.settle();
+    }
+    // It only gives extraction more to choose from, so no round follows it.
+    if stop != Stop::Interrupted && driver.graph.terms.setting.effort > Effort::Fast {
+        normal::regroup(&mut driver.graph.terms);
+    }
+    driver.update_flow();
+    memory::note_kept_descriptors(graph);
+    stop
+}
+
+/// See [`RegionGraph::class_values`].
+pub(super) fn class_values(graph: &mut RegionGraph) {
+    let mut driver = Driver::new(graph, Budget::NONE);
+    driver.run(&SWEEP);
+    driver.update_flow();
+}
+
+/// Removes what is dead once each class is computed by its `chosen` node.
+pub(super) fn remove_unchosen(graph: &mut RegionGraph, chosen: &dyn Fn(Id) -> Option<Id>) {
+    let mut driver = Driver::new(graph, Budget::NONE);
+    let invalidated = control::remove_dead_code(driver.graph, Some(chosen));
+    driver.record(invalidated);
+    driver.update_flow();
 }

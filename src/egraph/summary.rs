@@ -1,5 +1,7 @@
 //! What the callers of a function may assume, read off its saturated graph.
 
+use super::memory::private_target;
+use super::queries::always_ends;
 use super::skeleton::Exit;
 use super::{Callee, RegionGraph};
 use crate::dialect::Role;
@@ -16,7 +18,7 @@ impl RegionGraph<'_> {
         for &block in &self.flow.order {
             for instr in self.skeleton.pinned(block) {
                 let (shape, own) = (self.shape(instr), self.skeleton.instrs[instr].effects);
-                let is_local = self.private_target(instr).is_some()
+                let is_local = private_target(self, instr).is_some()
                     || matches!(shape.role, Role::Allocate { on_stack: true, .. });
                 effects |= match () {
                     _ if is_local => Effects::empty(),
@@ -27,7 +29,7 @@ impl RegionGraph<'_> {
             }
             let data = &self.skeleton.blocks[block];
             let may_loop = match data.exit {
-                Exit::Enter(construct) => !self.always_ends(construct),
+                Exit::Enter(construct) => !always_ends(self, construct),
                 Exit::Yield(_) => false,
                 _ => data.edges.iter().any(|edge| self.flow.retreats(block, edge.to)),
             };

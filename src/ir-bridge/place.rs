@@ -6,7 +6,7 @@
 use super::{Imported, Measure};
 use crate::egraph::skeleton::{Blk, Exit, InstrId, Skeleton, State, Val};
 use crate::egraph::terms::{Id, Kind, Node};
-use crate::egraph::{Choice, RegionGraph};
+use crate::egraph::{Choice, RegionGraph, selector};
 
 /// What is planned for one class.
 #[derive(Clone, Copy, Default)]
@@ -217,7 +217,7 @@ pub(super) fn is_omitted(graph: &RegionGraph, block: Blk) -> bool {
     let data = &graph.skeleton.blocks[block];
     let Exit::Yield(construct) = data.exit else { return false };
     graph.skeleton.constructs[construct].entries.get(1) == Some(&block)
-        && graph.selector(graph.skeleton.head(construct))
+        && selector(graph, graph.skeleton.head(construct))
             == Some(&crate::dialect::Selector::Condition)
         && data.instrs.is_empty()
         && data.edges.iter().all(|edge| edge.args.is_empty())

@@ -13,6 +13,7 @@ mod transfer;
 pub use self::compare::{induction, narrow};
 pub use self::facts::Facts;
 pub(crate) use self::facts::{low_bits, signed};
+pub(super) use self::promises::{learn_argument_promises, learn_result_promises};
 pub use self::transfer::transfer;
 use super::terms::{Id, Kind, Node, Sort, Terms};
 use crate::dialect::scalar::{Lane, Operator};

@@ -32,69 +32,71 @@ pub(super) fn of_op(terms: &Terms, op: OpaqueId, lane: Lane) -> Option<Facts> {
     Some(of_range(lane, promises::result_range(terms.setting.cx, op.name, op.properties)?))
 }
 
-impl RegionGraph<'_> {
-    /// The attributes of the function's argument at `at`.
-    fn argument_attributes(&self, at: usize) -> Option<Attr> {
-        let count = self.skeleton.blocks[Skeleton::ENTRY].args.len();
-        promises::argument_attributes(self.cx(), self.function?, at, count)
-    }
+/// The attributes of the function's argument at `at`.
+fn argument_attributes(graph: &RegionGraph, at: usize) -> Option<Attr> {
+    let count = graph.skeleton.blocks[Skeleton::ENTRY].args.len();
+    promises::argument_attributes(graph.cx(), graph.function?, at, count)
+}
 
-    /// Learns the ranges of the function's arguments.
-    pub(in crate::egraph) fn learn_argument_promises(&mut self) {
-        for at in 0..self.skeleton.blocks[Skeleton::ENTRY].args.len() {
-            let Some(attributes) = self.argument_attributes(at) else { return };
-            if let Some(range) = promises::range(self.cx(), attributes) {
-                let class = self.class(self.skeleton.blocks[Skeleton::ENTRY].args[at]);
-                let facts = of_range(self.terms.lane(self.terms.sort_of(class)), range);
-                self.terms.learn(class, &facts);
-            }
+/// Learns the ranges of the function's arguments.
+pub(in crate::egraph) fn learn_argument_promises(graph: &mut RegionGraph) {
+    for at in 0..graph.skeleton.blocks[Skeleton::ENTRY].args.len() {
+        let Some(attributes) = argument_attributes(graph, at) else { return };
+        if let Some(range) = promises::range(graph.cx(), attributes) {
+            let class = graph.class(graph.skeleton.blocks[Skeleton::ENTRY].args[at]);
+            let facts = of_range(graph.terms.lane(graph.terms.sort_of(class)), range);
+            graph.terms.learn(class, &facts);
         }
     }
+}
 
-    /// Learns the range of the result of an op that stays in place, or drops an idle freeze.
-    pub(in crate::egraph) fn learn_result_promises(&mut self, instr: InstrId, operands: &[Id]) {
-        let data = &self.skeleton.instrs[instr];
-        let Some(result) = data.results().next() else { return };
-        let (op, operand) = (data.op, data.operands.first().copied());
-        if let (Some(operand), &[class]) = (operand, operands)
-            && promises::is_freeze(self.cx(), self.terms.op(op).name)
-            && self.is_defined(class)
-        {
-            self.skeleton.instrs[instr].state = State::Removed;
-            let by = self.leaf_value(class).unwrap_or(operand);
-            self.replace_value(result, by, NEVER_POISON);
-            return self.note(NEVER_POISON, Some(instr), Some(class));
+/// Learns the range of the result of an op that stays in place, or drops an idle freeze.
+pub(in crate::egraph) fn learn_result_promises(
+    graph: &mut RegionGraph,
+    instr: InstrId,
+    operands: &[Id],
+) {
+    let data = &graph.skeleton.instrs[instr];
+    let Some(result) = data.results().next() else { return };
+    let (op, operand) = (data.op, data.operands.first().copied());
+    if let (Some(operand), &[class]) = (operand, operands)
+        && promises::is_freeze(graph.cx(), graph.terms.op(op).name)
+        && is_defined(graph, class)
+    {
+        graph.skeleton.instrs[instr].state = State::Removed;
+        let by = graph.leaf_value(class).unwrap_or(operand);
+        graph.replace_value(result, by, NEVER_POISON);
+        return graph.note(NEVER_POISON, Some(instr), Some(class));
+    }
+    let class = graph.class(result);
+    let lane = graph.terms.lane(graph.terms.sort_of(class));
+    if graph.leaf_value(class) == Some(result)
+        && let Some(facts) = of_op(&graph.terms, op, lane)
+    {
+        graph.terms.learn(class, &facts);
+    }
+}
+
+fn is_defined(graph: &RegionGraph, class: Id) -> bool {
+    graph.terms.bits(class).is_some()
+        || graph.leaf_value(class).is_some_and(|val| is_defined_leaf(graph, val))
+}
+
+fn is_defined_leaf(graph: &RegionGraph, val: Val) -> bool {
+    let cx = graph.cx();
+    let attributes = match graph.skeleton.vals.get(val).map(|data| data.source) {
+        Some(Source::Argument(Skeleton::ENTRY)) => {
+            let mut arguments = graph.skeleton.blocks[Skeleton::ENTRY].args.iter();
+            arguments.position(|&arg| arg == val).and_then(|at| argument_attributes(graph, at))
         }
-        let class = self.class(result);
-        let lane = self.terms.lane(self.terms.sort_of(class));
-        if self.leaf_value(class) == Some(result)
-            && let Some(facts) = of_op(&self.terms, op, lane)
-        {
-            self.terms.learn(class, &facts);
+        Some(Source::Result(instr)) => {
+            let op = graph.terms.op(graph.skeleton.instrs[instr].op);
+            if promises::is_freeze(cx, op.name) {
+                return true;
+            }
+            promises::result_attributes(cx, op.properties)
         }
-    }
-
-    fn is_defined(&self, class: Id) -> bool {
-        self.terms.bits(class).is_some()
-            || self.leaf_value(class).is_some_and(|val| self.is_defined_leaf(val))
-    }
-
-    fn is_defined_leaf(&self, val: Val) -> bool {
-        let cx = self.cx();
-        let attributes = match self.skeleton.vals.get(val).map(|data| data.source) {
-            Some(Source::Argument(Skeleton::ENTRY)) => {
-                let mut arguments = self.skeleton.blocks[Skeleton::ENTRY].args.iter();
-                arguments.position(|&arg| arg == val).and_then(|at| self.argument_attributes(at))
-            }
-            Some(Source::Result(instr)) => {
-                let op = self.terms.op(self.skeleton.instrs[instr].op);
-                if promises::is_freeze(cx, op.name) {
-                    return true;
-                }
-                promises::result_attributes(cx, op.properties)
-            }
-            _ => None,
-        };
-        attributes.is_some_and(|attributes| promises::is_defined(cx, attributes))
-    }
+        _ => None,
+    };
+    attributes.is_some_and(|attributes| promises::is_defined(cx, attributes))
 }

@@ -6,8 +6,11 @@
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-use crate::dialect::{Construct, Permissions, Role};
+use crate::dialect::{Permissions, Role};
 use crate::egraph::RegionGraph;
+use crate::egraph::memory::private_target;
+use crate::egraph::passes::Invalidated;
+use crate::egraph::queries::always_ends;
 use crate::egraph::skeleton::{Blk, ConstructId, Exit, InstrId, Source, State, Val};
 use crate::egraph::terms::{Cause, Id, Kind};
 use crate::ir::{Effects, Entity, Table};
@@ -37,8 +40,8 @@ impl Liveness<'_, '_> {
         let (graph, skeleton) = (self.graph, &self.graph.skeleton);
         let mut roots = Vec::new();
         for &block in &graph.flow.order {
-            for instr in skeleton.pinned(block).filter(|&instr| !graph.is_removable(instr)) {
-                match graph.private_target(instr) {
+            for instr in skeleton.pinned(block).filter(|&instr| !is_removable(graph, instr)) {
+                match private_target(graph, instr) {
                     Some(object) => self.writes.entry(object).or_default().push(instr),
                     None => roots.push(instr),
                 }
@@ -46,7 +49,7 @@ impl Liveness<'_, '_> {
             let data = &skeleton.blocks[block];
             match (data.exit, data.terminator) {
                 (Exit::Yield(construct), Some(instr)) => self.yields[construct].push(instr),
-                (Exit::Enter(construct), _) if graph.always_ends(construct) => {}
+                (Exit::Enter(construct), _) if always_ends(graph, construct) => {}
                 (Exit::Fall, _) | (_, None) => {}
                 (_, Some(instr)) => roots.push(instr),
             }
@@ -79,7 +82,8 @@ impl Liveness<'_, '_> {
             _ => skeleton.enclosing(block),
         });
         if !self.writes.is_empty() && matches!(graph.shape(instr).role, Role::Load(_)) {
-            let writes = graph.private_target(instr).and_then(|object| self.writes.remove(&object));
+            let writes =
+                private_target(graph, instr).and_then(|object| self.writes.remove(&object));
             for write in writes.unwrap_or_default() {
                 self.need_instr(write);
             }
@@ -144,151 +148,150 @@ impl Liveness<'_, '_> {
     }
 }
 
-impl RegionGraph<'_> {
-    /// Whether a pinned op may go if its results are unused.
-    fn is_removable(&self, instr: InstrId) -> bool {
-        let data = &self.skeleton.instrs[instr];
-        let is_quiet = (Effects::READ | Effects::ALLOCATE).contains(data.effects);
-        data.is_expendable || is_quiet && self.shape(instr).may(Permissions::DROP)
+/// Whether a pinned op may go if its results are unused.
+fn is_removable(graph: &RegionGraph, instr: InstrId) -> bool {
+    let data = &graph.skeleton.instrs[instr];
+    let is_quiet = (Effects::READ | Effects::ALLOCATE).contains(data.effects);
+    data.is_expendable || is_quiet && graph.shape(instr).may(Permissions::DROP)
+}
+
+/// Removes the ops, arguments and constructs that nothing needs, through any form of a class or
+/// else through the `chosen` one.
+pub(in crate::egraph) fn remove_dead_code(
+    graph: &mut RegionGraph,
+    chosen: Option<Chosen>,
+) -> Invalidated {
+    let skeleton = &graph.skeleton;
+    let mut live = Liveness {
+        graph,
+        classes: FixedBitSet::with_capacity(graph.terms.node_count()),
+        arguments: FixedBitSet::with_capacity(skeleton.vals.len()),
+        instrs: FixedBitSet::with_capacity(skeleton.instrs.len()),
+        constructs: FixedBitSet::with_capacity(skeleton.constructs.len()),
+        open: Vec::new(),
+        yields: Table::filled(skeleton.constructs.len(), SmallVec::new()),
+        writes: ahash::AHashMap::default(),
+    };
+    live.start();
+    live.propagate(chosen);
+    let Liveness { classes, arguments, instrs, constructs, .. } = live;
+
+    let mut invalidated = Invalidated::empty();
+    let mut first_needed = vec![None; if graph.flow.order.len() > 1 { classes.len() } else { 0 }];
+    for position in 0..graph.flow.order.len() {
+        let block = graph.flow.order[position];
+        let mut list = std::mem::take(&mut graph.skeleton.blocks[block].instrs);
+        graph.skeleton.blocks[block].work = 0;
+        list.retain(|&instr| match graph.skeleton.instrs[instr].state {
+            State::Removed => false,
+            State::Pinned if instrs.contains(instr.index()) => true,
+            State::Pinned => {
+                invalidated |= remove_pinned(graph, instr);
+                false
+            }
+            State::Floating | State::Replaced => {
+                keep_pure(graph, instr, &classes, &mut first_needed)
+            }
+        });
+        graph.skeleton.blocks[block].instrs = list;
+        invalidated |= remove_dead_arguments(graph, block, &arguments);
     }
-
-    /// Whether a construct ends if the ops and the branches in it do.
-    pub(in crate::egraph) fn always_ends(&self, construct: ConstructId) -> bool {
-        self.shape(self.skeleton.constructs[construct].enter).role
-            != Role::Construct(Construct::While)
-    }
-
-    /// Removes the ops, arguments and constructs that nothing needs, through any form of a class or
-    /// else through the `chosen` one.
-    pub fn remove_dead_code(&mut self, chosen: Option<Chosen>) {
-        let skeleton = &self.skeleton;
-        let mut live = Liveness {
-            graph: self,
-            classes: FixedBitSet::with_capacity(self.terms.node_count()),
-            arguments: FixedBitSet::with_capacity(skeleton.vals.len()),
-            instrs: FixedBitSet::with_capacity(skeleton.instrs.len()),
-            constructs: FixedBitSet::with_capacity(skeleton.constructs.len()),
-            open: Vec::new(),
-            yields: Table::filled(skeleton.constructs.len(), SmallVec::new()),
-            writes: ahash::AHashMap::default(),
-        };
-        live.start();
-        live.propagate(chosen);
-        let Liveness { classes, arguments, instrs, constructs, .. } = live;
-
-        let mut first_needed =
-            vec![None; if self.flow.order.len() > 1 { classes.len() } else { 0 }];
-        for position in 0..self.flow.order.len() {
-            let block = self.flow.order[position];
-            let mut list = std::mem::take(&mut self.skeleton.blocks[block].instrs);
-            self.skeleton.blocks[block].work = 0;
-            list.retain(|&instr| match self.skeleton.instrs[instr].state {
-                State::Removed => false,
-                State::Pinned => instrs.contains(instr.index()) || self.remove_pinned(instr),
-                State::Floating | State::Replaced => {
-                    self.keep_pure(instr, &classes, &mut first_needed)
-                }
-            });
-            self.skeleton.blocks[block].instrs = list;
-            self.remove_dead_arguments(block, &arguments);
-        }
-        for position in 0..self.flow.order.len() {
-            let block = self.flow.order[position];
-            if let Exit::Enter(construct) = self.skeleton.blocks[block].exit
-                && !constructs.contains(construct.index())
-            {
-                self.skeleton.bypass(construct, []);
-                self.note_edges(DEAD_CONSTRUCT, block, None);
-            }
-        }
-    }
-
-    /// Returns false: the op is not kept.
-    fn remove_pinned(&mut self, instr: InstrId) -> bool {
-        // It may have been all that let an object escape, or that read it.
-        self.needs_sweep |= self.memory.has_objects() && !self.shape(instr).is_term;
-        self.skeleton.instrs[instr].state = State::Removed;
-        self.note(DEAD_OP, Some(instr), None);
-        false
-    }
-
-    /// Whether a pure op's class is needed. If no block above has needed it, that is work here.
-    fn keep_pure(
-        &mut self,
-        instr: InstrId,
-        classes: &FixedBitSet,
-        first_needed: &mut [Option<Blk>],
-    ) -> bool {
-        let (terms, data) = (&self.terms, &self.skeleton.instrs[instr]);
-        let block = data.block;
-        let is_forwarded = data.node.is_some_and(|id| terms.resolve(id) != terms.find(id));
-        let (mut is_needed, mut work) = (false, 0);
-        for class in data.results().filter_map(|val| self.known_class(val)) {
-            if !classes.contains(class.into()) || terms.is_constant(class) {
-                continue;
-            }
-            // A user's rule may need this form again, once the leaf has been replaced.
-            if terms.is_leaf(class) {
-                is_needed |= data.state == State::Floating && terms.is_watched(class);
-                continue;
-            }
-            is_needed = true;
-            if let Some(first) = first_needed.get_mut(usize::from(class))
-                && !first.is_some_and(|first| self.flow.dominates(first, block))
-                && !terms.form(class).operands().is_empty()
-            {
-                *first = Some(block);
-                work = terms.cost(terms.form_id(class)).unwrap_or(0).max(1);
-            }
-        }
-        let total = &mut self.skeleton.blocks[block].work;
-        *total = total.saturating_add(work);
-        if is_forwarded || !is_needed {
-            self.skeleton.instrs[instr].state = State::Replaced;
-        }
-        is_needed
-    }
-
-    fn remove_dead_arguments(&mut self, block: Blk, live: &FixedBitSet) {
-        let data = &self.skeleton.blocks[block];
-        if data.args.len() == data.fixed || data.is_sealed {
-            return;
-        }
-        let both: SmallVec<[Blk; 2]> = std::iter::once(block).chain(data.twin).collect();
-        let ports =
-            |block: Blk| &self.skeleton.blocks[block].args[self.skeleton.blocks[block].fixed..];
-        let is_kept =
-            |port: usize| both.iter().any(|&block| live.contains(ports(block)[port].index()));
-        let kept: SmallVec<[bool; 16]> = (0..ports(block).len()).map(is_kept).collect();
-        if !kept.contains(&false) {
-            return;
-        }
-        for &block in &both {
-            let data = &mut self.skeleton.blocks[block];
-            let mut keeps = std::iter::repeat_n(&true, data.fixed).chain(&kept);
-            let mut was_unused = false;
-            data.args.retain(|&mut arg| {
-                let keep = keeps.next() == Some(&true);
-                if !keep && self.skeleton.vals[arg].source == Source::Argument(block) {
-                    self.skeleton.vals[arg].source = Source::Term;
-                    was_unused = true;
-                }
-                keep
-            });
-            for &at in self.flow.predecessors(block) {
-                let mut keeps = kept.iter();
-                let edge = &mut self.skeleton.blocks[at.from].edges[at.index as usize];
-                edge.args.retain(|_| keeps.next() == Some(&true));
-            }
-            if was_unused {
-                let from = self.flow.predecessors(block).first().map(|at| at.from);
-                self.note(
-                    DEAD_ARGUMENT,
-                    from.and_then(|from| self.skeleton.blocks[from].terminator),
-                    None,
-                );
-                self.needs_sweep |= self.memory.has_objects();
-            }
+    for position in 0..graph.flow.order.len() {
+        let block = graph.flow.order[position];
+        if let Exit::Enter(construct) = graph.skeleton.blocks[block].exit
+            && !constructs.contains(construct.index())
+        {
+            graph.skeleton.bypass(construct, []);
+            invalidated |= graph.note_edges(DEAD_CONSTRUCT, block, None);
         }
     }
+    invalidated
+}
+
+fn remove_pinned(graph: &mut RegionGraph, instr: InstrId) -> Invalidated {
+    graph.skeleton.instrs[instr].state = State::Removed;
+    graph.note(DEAD_OP, Some(instr), None);
+    // It may have been all that let an object escape, or that read it.
+    Invalidated::values_if(graph.memory.has_objects() && !graph.shape(instr).is_term)
+}
+
+/// Whether a pure op's class is needed. If no block above has needed it, that is work here.
+fn keep_pure(
+    graph: &mut RegionGraph,
+    instr: InstrId,
+    classes: &FixedBitSet,
+    first_needed: &mut [Option<Blk>],
+) -> bool {
+    let (terms, data) = (&graph.terms, &graph.skeleton.instrs[instr]);
+    let block = data.block;
+    let is_forwarded = data.node.is_some_and(|id| terms.resolve(id) != terms.find(id));
+    let (mut is_needed, mut work) = (false, 0);
+    for class in data.results().filter_map(|val| graph.known_class(val)) {
+        if !classes.contains(class.into()) || terms.is_constant(class) {
+            continue;
+        }
+        // A user's rule may need this form again, once the leaf has been replaced.
+        if terms.is_leaf(class) {
+            is_needed |= data.state == State::Floating && terms.is_watched(class);
+            continue;
+        }
+        is_needed = true;
+        if let Some(first) = first_needed.get_mut(usize::from(class))
+            && !first.is_some_and(|first| graph.flow.dominates(first, block))
+            && !terms.form(class).operands().is_empty()
+        {
+            *first = Some(block);
+            work = terms.cost(terms.form_id(class)).unwrap_or(0).max(1);
+        }
+    }
+    let total = &mut graph.skeleton.blocks[block].work;
+    *total = total.saturating_add(work);
+    if is_forwarded || !is_needed {
+        graph.skeleton.instrs[instr].state = State::Replaced;
+    }
+    is_needed
+}
+
+fn remove_dead_arguments(graph: &mut RegionGraph, block: Blk, live: &FixedBitSet) -> Invalidated {
+    let data = &graph.skeleton.blocks[block];
+    if data.args.len() == data.fixed || data.is_sealed {
+        return Invalidated::empty();
+    }
+    let both: SmallVec<[Blk; 2]> = std::iter::once(block).chain(data.twin).collect();
+    let ports =
+        |block: Blk| &graph.skeleton.blocks[block].args[graph.skeleton.blocks[block].fixed..];
+    let is_kept = |port: usize| both.iter().any(|&block| live.contains(ports(block)[port].index()));
+    let kept: SmallVec<[bool; 16]> = (0..ports(block).len()).map(is_kept).collect();
+    if !kept.contains(&false) {
+        return Invalidated::empty();
+    }
+    let mut invalidated = Invalidated::empty();
+    for &block in &both {
+        let data = &mut graph.skeleton.blocks[block];
+        let mut keeps = std::iter::repeat_n(&true, data.fixed).chain(&kept);
+        let mut was_unused = false;
+        data.args.retain(|&mut arg| {
+            let keep = keeps.next() == Some(&true);
+            if !keep && graph.skeleton.vals[arg].source == Source::Argument(block) {
+                graph.skeleton.vals[arg].source = Source::Term;
+                was_unused = true;
+            }
+            keep
+        });
+        for &at in graph.flow.predecessors(block) {
+            let mut keeps = kept.iter();
+            let edge = &mut graph.skeleton.blocks[at.from].edges[at.index as usize];
+            edge.args.retain(|_| keeps.next() == Some(&true));
+        }
+        if was_unused {
+            let from = graph.flow.predecessors(block).first().map(|at| at.from);
+            graph.note(
+                DEAD_ARGUMENT,
+                from.and_then(|from| graph.skeleton.blocks[from].terminator),
+                None,
+            );
+            invalidated |= Invalidated::values_if(graph.memory.has_objects());
+        }
+    }
+    invalidated
 }

@@ -11,7 +11,10 @@ use smallvec::SmallVec;
 
 use super::samples::{Sample, Samples};
 use crate::egraph::RegionGraph;
+use crate::egraph::passes::Invalidated;
+use crate::egraph::queries::{edge_for, own_leaf, selector};
 use crate::egraph::skeleton::{Blk, EdgeRef, Val};
+use crate::egraph::sweep::unite_ports;
 use crate::egraph::terms::{Cause, Id, Substitution, Terms};
 use crate::ir::Table;
 
@@ -99,217 +102,226 @@ impl Values for Samples {
     }
 }
 
-impl RegionGraph<'_> {
-    pub(in crate::egraph) fn confirm_loop_guesses(&mut self) {
-        if !self.flow.has_cycles {
-            return;
-        }
-        let mut guesses: Guesses = Vec::new();
-        for &block in &self.flow.order {
-            let (data, edges) = (&self.skeleton.blocks[block], self.flow.predecessors(block));
-            if edges.last().is_some_and(|at| self.flow.retreats(at.from, block)) {
-                let is_plain = !data.is_sealed && !self.has_side_entry(block);
-                let guess = |port| match self.own_leaf(self.port(block, port)) {
-                    Some(_) if is_plain => Guess::Initial,
-                    _ => Guess::Like(port),
-                };
-                guesses.push((block, (0..data.args.len() - data.fixed).map(guess).collect()));
-            }
-        }
-        if self.narrow_guesses::<Samples>(&mut guesses)
-            && self.narrow_guesses::<Substitution>(&mut guesses)
-        {
-            self.commit_guesses(&guesses);
+pub(in crate::egraph) fn confirm_loop_guesses(graph: &mut RegionGraph) -> Invalidated {
+    if !graph.flow.has_cycles {
+        return Invalidated::empty();
+    }
+    let mut guesses: Guesses = Vec::new();
+    for &block in &graph.flow.order {
+        let (data, edges) = (&graph.skeleton.blocks[block], graph.flow.predecessors(block));
+        if edges.last().is_some_and(|at| graph.flow.retreats(at.from, block)) {
+            let is_plain = !data.is_sealed && !has_side_entry(graph, block);
+            let guess = |port| match own_leaf(graph, port_value(graph, block, port)) {
+                Some(_) if is_plain => Guess::Initial,
+                _ => Guess::Like(port),
+            };
+            guesses.push((block, (0..data.args.len() - data.fixed).map(guess).collect()));
         }
     }
+    if narrow_guesses::<Samples>(graph, &mut guesses)
+        && narrow_guesses::<Substitution>(graph, &mut guesses)
+    {
+        return commit_guesses(graph, &guesses);
+    }
+    Invalidated::empty()
+}
 
-    /// Whether a block can be reached along an edge that a pass only takes after it.
-    fn has_side_entry(&self, block: Blk) -> bool {
-        let is_side = |&at: &EdgeRef| {
-            self.flow.retreats(at.from, block) && !self.flow.closes_loop(&self.skeleton, at)
+/// Whether a block can be reached along an edge that a pass only takes after it.
+fn has_side_entry(graph: &RegionGraph, block: Blk) -> bool {
+    let is_side = |&at: &EdgeRef| {
+        graph.flow.retreats(at.from, block) && !graph.flow.closes_loop(&graph.skeleton, at)
+    };
+    graph.flow.predecessors(block).iter().any(is_side)
+}
+
+/// Weakens the guesses until a pass bears them out. Returns whether that says anything new.
+fn narrow_guesses<V: Values>(graph: &mut RegionGraph, guesses: &mut Guesses) -> bool {
+    for _ in 0..MAX_PASSES {
+        if guesses.iter().all(|(_, ports)| claims(ports).next().is_none()) {
+            break;
+        }
+        match test_guesses(graph, guesses, &mut V::new(&graph.terms)) {
+            Some(next) if next == *guesses => return true,
+            Some(next) => *guesses = next,
+            None => break,
+        }
+    }
+    false
+}
+
+fn port_value(graph: &RegionGraph, block: Blk, port: usize) -> Val {
+    let data = &graph.skeleton.blocks[block];
+    data.args[data.fixed + port]
+}
+
+/// What each of `edges` passes to a port.
+fn passed_values<V: Values>(
+    graph: &mut RegionGraph,
+    values: &mut V,
+    edges: &[EdgeRef],
+    port: usize,
+) -> Option<SmallVec<[V::Value; 2]>> {
+    let value = |&at: &EdgeRef| {
+        let class = graph.known_class(graph.skeleton.edge(at).args[port])?;
+        values.of(&mut graph.terms, class)
+    };
+    let passed: SmallVec<[_; 2]> = edges.iter().map(value).collect::<Option<_>>()?;
+    Some(passed.into_iter().map(|value| V::current(&graph.terms, value)).collect())
+}
+
+fn open_edges(
+    graph: &RegionGraph,
+    taken: &Table<Blk, Taken>,
+    block: Blk,
+) -> SmallVec<[EdgeRef; 4]> {
+    let is_open =
+        |at: &&EdgeRef| [Taken::All, Taken::One(at.index as usize)].contains(&taken[at.from]);
+    graph.flow.predecessors(block).iter().filter(is_open).copied().collect()
+}
+
+fn test_guesses<V: Values>(
+    graph: &mut RegionGraph,
+    guesses: &Guesses,
+    values: &mut V,
+) -> Option<Guesses> {
+    let mut taken = Table::filled(graph.skeleton.blocks.len(), Taken::None);
+    let mut headers = guesses.iter().peekable();
+    for position in 0..graph.flow.order.len() {
+        let block = graph.flow.order[position];
+        let guess = headers.next_if(|header| header.0 == block).map(|header| &header.1[..]);
+        let edges = open_edges(graph, &taken, block);
+        if position > 0 && edges.is_empty() && !has_side_entry(graph, block) {
+            continue;
+        }
+        if !edges.is_empty() && !graph.skeleton.blocks[block].is_sealed {
+            bind_arguments(graph, block, &edges, guess, values)?;
+        }
+        taken[block] = Taken::All;
+        if selector(graph, block).is_some() {
+            let class = graph.known_class(*graph.skeleton.exit_operands(block).first()?)?;
+            let value = values.of(&mut graph.terms, class)?;
+            let edge = V::word(&graph.terms, value).and_then(|word| edge_for(graph, block, word));
+            taken[block] = edge.map_or(Taken::All, Taken::One);
+        }
+    }
+    let mut next = guesses.clone();
+    for (block, ports) in &mut next {
+        let edges = open_edges(graph, &taken, *block);
+        if !edges.is_empty() {
+            revise(graph, *block, ports, &edges, values)?;
+        }
+    }
+    Some(next)
+}
+
+/// Keeps of a block's guesses what the values on its edges bear out.
+fn revise<V: Values>(
+    graph: &mut RegionGraph,
+    block: Blk,
+    guesses: &mut [Guess],
+    edges: &[EdgeRef],
+    values: &mut V,
+) -> Option<()> {
+    let mut is_involved = vec![false; guesses.len()];
+    for (port, guess) in claims(guesses) {
+        is_involved[port] = true;
+        if let Guess::Like(first) = guess {
+            is_involved[first] = true;
+        }
+    }
+    let ports = || (0..is_involved.len()).filter(|&port| is_involved[port]);
+    // The terms of a later port may join classes of an earlier one, so all are built first.
+    for port in ports() {
+        passed_values(graph, values, edges, port)?;
+    }
+    let mut firsts = AHashMap::default();
+    for port in ports() {
+        let passed = passed_values(graph, values, edges, port)?;
+        let group = if let Guess::Like(first) = guesses[port] { Some(first) } else { None };
+        if group.is_some() || passed.iter().any(|&value| value != passed[0]) {
+            let ty = graph.skeleton.vals[port_value(graph, block, port)].ty;
+            guesses[port] = Guess::Like(*firsts.entry((group, ty, passed)).or_insert(port));
+        }
+    }
+    Some(())
+}
+
+fn bind_arguments<V: Values>(
+    graph: &mut RegionGraph,
+    block: Blk,
+    edges: &[EdgeRef],
+    guesses: Option<&[Guess]>,
+    values: &mut V,
+) -> Option<()> {
+    let data = &graph.skeleton.blocks[block];
+    let mut earlier: SmallVec<[_; 4]> = SmallVec::new();
+    for port in 0..data.args.len() - data.fixed {
+        let Some(leaf) = own_leaf(graph, port_value(graph, block, port)) else { continue };
+        let like = match guesses.map(|guesses| guesses[port]) {
+            Some(Guess::Like(first)) => first,
+            guess => {
+                let passed = passed_values(graph, values, edges, port)?;
+                if guess.is_some() || passed.iter().all(|&value| value == passed[0]) {
+                    values.bind(&graph.terms, leaf, passed[0]);
+                    continue;
+                }
+                let key = (graph.terms.sort_of(leaf), passed);
+                let first = earlier
+                    .iter()
+                    .take(MAX_COMPARED)
+                    .find(|(other, _)| *other == key)
+                    .map(|entry| entry.1);
+                earlier.push((key, port));
+                first.unwrap_or(port)
+            }
         };
-        self.flow.predecessors(block).iter().any(is_side)
-    }
-
-    /// Weakens the guesses until a pass bears them out. Returns whether that says anything new.
-    fn narrow_guesses<V: Values>(&mut self, guesses: &mut Guesses) -> bool {
-        for _ in 0..MAX_PASSES {
-            if guesses.iter().all(|(_, ports)| claims(ports).next().is_none()) {
-                break;
-            }
-            match self.test_guesses(guesses, &mut V::new(&self.terms)) {
-                Some(next) if next == *guesses => return true,
-                Some(next) => *guesses = next,
-                None => break,
-            }
+        if like != port {
+            let class = graph.known_class(port_value(graph, block, like))?;
+            let value = values.of(&mut graph.terms, class)?;
+            values.bind(&graph.terms, leaf, value);
         }
-        false
     }
+    Some(())
+}
 
-    fn port(&self, block: Blk, port: usize) -> Val {
-        let data = &self.skeleton.blocks[block];
-        data.args[data.fixed + port]
-    }
-
-    /// What each of `edges` passes to a port.
-    fn passed<V: Values>(
-        &mut self,
-        values: &mut V,
-        edges: &[EdgeRef],
-        port: usize,
-    ) -> Option<SmallVec<[V::Value; 2]>> {
-        let value = |&at: &EdgeRef| {
-            let class = self.known_class(self.skeleton.edge(at).args[port])?;
-            values.of(&mut self.terms, class)
-        };
-        let passed: SmallVec<[_; 2]> = edges.iter().map(value).collect::<Option<_>>()?;
-        Some(passed.into_iter().map(|value| V::current(&self.terms, value)).collect())
-    }
-
-    fn open_edges(&self, taken: &Table<Blk, Taken>, block: Blk) -> SmallVec<[EdgeRef; 4]> {
-        let is_open =
-            |at: &&EdgeRef| [Taken::All, Taken::One(at.index as usize)].contains(&taken[at.from]);
-        self.flow.predecessors(block).iter().filter(is_open).copied().collect()
-    }
-
-    fn test_guesses<V: Values>(&mut self, guesses: &Guesses, values: &mut V) -> Option<Guesses> {
-        let mut taken = Table::filled(self.skeleton.blocks.len(), Taken::None);
-        let mut headers = guesses.iter().peekable();
-        for position in 0..self.flow.order.len() {
-            let block = self.flow.order[position];
-            let guess = headers.next_if(|header| header.0 == block).map(|header| &header.1[..]);
-            let edges = self.open_edges(&taken, block);
-            if position > 0 && edges.is_empty() && !self.has_side_entry(block) {
-                continue;
-            }
-            if !edges.is_empty() && !self.skeleton.blocks[block].is_sealed {
-                self.bind_arguments(block, &edges, guess, values)?;
-            }
-            taken[block] = Taken::All;
-            if self.selector(block).is_some() {
-                let class = self.known_class(*self.skeleton.exit_operands(block).first()?)?;
-                let value = values.of(&mut self.terms, class)?;
-                let edge = V::word(&self.terms, value).and_then(|word| self.edge_for(block, word));
-                taken[block] = edge.map_or(Taken::All, Taken::One);
-            }
-        }
-        let mut next = guesses.clone();
-        for (block, ports) in &mut next {
-            let edges = self.open_edges(&taken, *block);
-            if !edges.is_empty() {
-                self.revise(*block, ports, &edges, values)?;
-            }
-        }
-        Some(next)
-    }
-
-    /// Keeps of a block's guesses what the values on its edges bear out.
-    fn revise<V: Values>(
-        &mut self,
-        block: Blk,
-        guesses: &mut [Guess],
-        edges: &[EdgeRef],
-        values: &mut V,
-    ) -> Option<()> {
-        let mut is_involved = vec![false; guesses.len()];
-        for (port, guess) in claims(guesses) {
-            is_involved[port] = true;
-            if let Guess::Like(first) = guess {
-                is_involved[first] = true;
-            }
-        }
-        let ports = || (0..is_involved.len()).filter(|&port| is_involved[port]);
-        // The terms of a later port may join classes of an earlier one, so all are built first.
-        for port in ports() {
-            self.passed(values, edges, port)?;
-        }
-        let mut firsts = AHashMap::default();
-        for port in ports() {
-            let passed = self.passed(values, edges, port)?;
-            let group = if let Guess::Like(first) = guesses[port] { Some(first) } else { None };
-            if group.is_some() || passed.iter().any(|&value| value != passed[0]) {
-                let ty = self.skeleton.vals[self.port(block, port)].ty;
-                guesses[port] = Guess::Like(*firsts.entry((group, ty, passed)).or_insert(port));
-            }
-        }
-        Some(())
-    }
-
-    fn bind_arguments<V: Values>(
-        &mut self,
-        block: Blk,
-        edges: &[EdgeRef],
-        guesses: Option<&[Guess]>,
-        values: &mut V,
-    ) -> Option<()> {
-        let data = &self.skeleton.blocks[block];
-        let mut earlier: SmallVec<[_; 4]> = SmallVec::new();
-        for port in 0..data.args.len() - data.fixed {
-            let Some(leaf) = self.own_leaf(self.port(block, port)) else { continue };
-            let like = match guesses.map(|guesses| guesses[port]) {
-                Some(Guess::Like(first)) => first,
-                guess => {
-                    let passed = self.passed(values, edges, port)?;
-                    if guess.is_some() || passed.iter().all(|&value| value == passed[0]) {
-                        values.bind(&self.terms, leaf, passed[0]);
-                        continue;
-                    }
-                    let key = (self.terms.sort_of(leaf), passed);
-                    let first = earlier
-                        .iter()
-                        .take(MAX_COMPARED)
-                        .find(|(other, _)| *other == key)
-                        .map(|entry| entry.1);
-                    earlier.push((key, port));
-                    first.unwrap_or(port)
+/// Edits the edges so that the next sweep sees for itself what has been confirmed.
+fn commit_guesses(graph: &mut RegionGraph, guesses: &Guesses) -> Invalidated {
+    let mut invalidated = Invalidated::empty();
+    for (block, ports) in guesses {
+        let edges = graph.flow.predecessors(*block).to_vec();
+        let terminator = graph.skeleton.blocks[edges[0].from].terminator;
+        for (port, guess) in claims(ports) {
+            let (rule, has_changed) = match guess {
+                Guess::Initial => (INVARIANT, pass_unchanged(graph, *block, &edges, port)),
+                Guess::Like(first) => {
+                    unite_ports(graph, &edges, first, port);
+                    (EQUAL, true)
                 }
             };
-            if like != port {
-                let class = self.known_class(self.port(block, like))?;
-                let value = values.of(&mut self.terms, class)?;
-                values.bind(&self.terms, leaf, value);
-            }
-        }
-        Some(())
-    }
-
-    /// Edits the edges so that the next sweep sees for itself what has been confirmed.
-    fn commit_guesses(&mut self, guesses: &Guesses) {
-        for (block, ports) in guesses {
-            let edges = self.flow.predecessors(*block).to_vec();
-            let terminator = self.skeleton.blocks[edges[0].from].terminator;
-            for (port, guess) in claims(ports) {
-                let (rule, has_changed) = match guess {
-                    Guess::Initial => (INVARIANT, self.pass_unchanged(*block, &edges, port)),
-                    Guess::Like(first) => {
-                        self.unite_ports(&edges, first, port);
-                        (EQUAL, true)
-                    }
-                };
-                if has_changed {
-                    self.note(rule, terminator, None);
-                    self.needs_sweep = true;
-                }
+            if has_changed {
+                graph.note(rule, terminator, None);
+                invalidated |= Invalidated::VALUES;
             }
         }
     }
+    invalidated
+}
 
-    /// Makes the back edges pass an argument to itself. Returns whether any did not.
-    fn pass_unchanged(&mut self, block: Blk, edges: &[EdgeRef], port: usize) -> bool {
-        let mut has_changed = false;
-        for &at in edges {
-            let old = self.skeleton.edge(at).args[port];
-            let val = match self.known_class(old) {
-                _ if self.flow.retreats(at.from, block) => self.port(block, port),
-                // A later trip may have made the same value without the flags of this one.
-                Some(class) if self.skeleton.has_flags => self.term_value(class),
-                _ => old,
-            };
-            has_changed |= val != old && self.flow.retreats(at.from, block);
-            self.skeleton.set_edge_arg(at, port, val);
-        }
-        has_changed
+/// Makes the back edges pass an argument to itself. Returns whether any did not.
+fn pass_unchanged(graph: &mut RegionGraph, block: Blk, edges: &[EdgeRef], port: usize) -> bool {
+    let mut has_changed = false;
+    for &at in edges {
+        let old = graph.skeleton.edge(at).args[port];
+        let val = match graph.known_class(old) {
+            _ if graph.flow.retreats(at.from, block) => port_value(graph, block, port),
+            // A later trip may have made the same value without the flags of this one.
+            Some(class) if graph.skeleton.has_flags => graph.term_value(class),
+            _ => old,
+        };
+        has_changed |= val != old && graph.flow.retreats(at.from, block);
+        graph.skeleton.set_edge_arg(at, port, val);
     }
+    has_changed
 }
 
 /// The guesses that say something, with their ports.

@@ -12,6 +12,7 @@ use dot_structures::{
 use super::View;
 use super::render::{escape, render};
 use crate::dialect::Selector;
+use crate::egraph::selector;
 use crate::egraph::skeleton::{Blk, Exit, Skeleton, Val};
 use crate::egraph::terms::{Cause, Id as Class, StepKind};
 use crate::ir::Entity;
@@ -241,7 +242,7 @@ impl Picture<'_, '_, '_> {
     fn draw_edges(&mut self, block: Blk) {
         let (view, graph) = (self.view, self.view.graph);
         for (index, edge) in graph.skeleton.blocks[block].edges.iter().enumerate().take(MAX_ROWS) {
-            let when = match graph.selector(block) {
+            let when = match selector(graph, block) {
                 Some(Selector::Condition) => (index == 0).to_string(),
                 Some(Selector::Cases { cases, .. }) => {
                     let case = cases.iter().find(|case| case.1 as usize == index);

@@ -69,7 +69,7 @@ pub(super) struct Explorer {
     full_at: Option<usize>,
     work: usize,
     polled_at: usize,
-repaired_at: usize,
+    repaired_at: usize,
 }
 
 /// One round under way.
@@ -312,12 +312,12 @@ impl Round<'_, '_> {
                 account.waiting.grow_and_insert(root.into());
             }
             account.added += terms.node_count() - before;
-}
-frame.clear();
-if explorer.work - explorer.repaired_at > WORK_PER_REPAIR * terms.node_count() {
-    explorer.repaired_at = explorer.work;
-    terms.canonicalize();
-}
+        }
+        frame.clear();
+        if explorer.work - explorer.repaired_at > WORK_PER_REPAIR * terms.node_count() {
+            explorer.repaired_at = explorer.work;
+            terms.canonicalize();
+        }
     }
 }
 

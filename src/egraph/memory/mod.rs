@@ -16,11 +16,16 @@ use ahash::AHashMap;
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-pub(super) use self::descriptors::Loaded;
-use self::place::{Object, Place};
+use self::descriptors::forward_descriptor;
+pub(super) use self::descriptors::{Loaded, note_kept_descriptors};
+pub(super) use self::escape::{find_private_objects, forget_timeline};
+use self::forward::{forward_to_load, stores_what_is_there};
+use self::place::{Object, Place, place_of, whole_object};
+pub(super) use self::stores::remove_dead_stores;
 use super::RegionGraph;
 use super::shape::Shape;
 use super::skeleton::{Blk, Exit, InstrId, State};
+use super::sweep::{Sweep, class_of_term, definition_of};
 use super::terms::Id;
 use crate::dialect::{self, Loan, Offset, Permissions, Role, Stored};
 use crate::ir::{Effects, Entity, Table};
@@ -88,115 +93,114 @@ impl Memory {
     }
 }
 
-impl RegionGraph<'_> {
-    /// Lists the accesses of each block for the sweep that starts.
-    pub(super) fn prepare_memory(&mut self) {
-        self.memory.objects.clear();
-        self.memory.loaded.clear();
-        self.memory.cursor = None;
-        self.memory.fuel = 64 * self.skeleton.instrs.len() + 10_000;
-        let mut accesses = std::mem::take(&mut self.memory.accesses);
-        accesses.rows_mut().iter_mut().for_each(Vec::clear);
-        while accesses.len() < self.skeleton.blocks.len() {
-            accesses.push(Vec::new());
-        }
-        for &block in &self.flow.order {
-            let data = &self.skeleton.blocks[block];
-            let opaque_exit = data.terminator.filter(|_| data.exit == Exit::Opaque);
-            accesses[block].extend(self.skeleton.pinned(block).chain(opaque_exit).filter(
-                |&instr| {
-                    let effects = self.skeleton.instrs[instr].effects;
-                    effects.intersects(Effects::WRITE | Effects::FREE)
-                        || matches!(
-                            self.shape(instr).role,
-                            Role::Load(_) | Role::Allocate { .. } | Role::Lifetime { .. }
-                        )
-                },
-            ));
-        }
-        self.memory.accesses = accesses;
+/// Lists the accesses of each block for the sweep that starts.
+pub(super) fn prepare_memory(graph: &mut RegionGraph) {
+    graph.memory.objects.clear();
+    graph.memory.loaded.clear();
+    graph.memory.cursor = None;
+    graph.memory.fuel = 64 * graph.skeleton.instrs.len() + 10_000;
+    let mut accesses = std::mem::take(&mut graph.memory.accesses);
+    accesses.rows_mut().iter_mut().for_each(Vec::clear);
+    while accesses.len() < graph.skeleton.blocks.len() {
+        accesses.push(Vec::new());
     }
+    for &block in &graph.flow.order {
+        let data = &graph.skeleton.blocks[block];
+        let opaque_exit = data.terminator.filter(|_| data.exit == Exit::Opaque);
+        accesses[block].extend(graph.skeleton.pinned(block).chain(opaque_exit).filter(|&instr| {
+            let effects = graph.skeleton.instrs[instr].effects;
+            effects.intersects(Effects::WRITE | Effects::FREE)
+                || matches!(
+                    graph.shape(instr).role,
+                    Role::Load(_) | Role::Allocate { .. } | Role::Lifetime { .. }
+                )
+        }));
+    }
+    graph.memory.accesses = accesses;
+}
 
-    /// Applies the memory rules to an op that the sweep has reached. Returns whether it is gone.
-    pub(super) fn visit_access(
-        &mut self,
-        instr: InstrId,
-        block: Blk,
-        shape: &Shape,
-        operands: &[Id],
-    ) -> bool {
-        let place = match &shape.role {
-            Role::Allocate { .. } => {
-                self.memory.objects.push(instr);
-                return false;
-            }
-            Role::Load(access) | Role::Store { access, .. } => {
-                let data = &self.skeleton.instrs[instr];
-                let value = match shape.role {
-                    Role::Store { value, .. } => Some(data.operands[value]),
-                    _ => data.results().next(),
-                };
-                let stored =
-                    value.map(|val| dialect::stored(self.cx(), self.skeleton.vals[val].ty));
-                let place = self.place(&access.offset, access.size, operands);
-                Place { stored: stored.unwrap_or(Stored::Any), ..place }
-            }
-            Role::Call { .. } | Role::None if shape.has_rules => {
-                self.find_reach(instr, operands);
-                return false;
-            }
-            Role::Lifetime { address } | Role::Free { address } => {
-                self.whole_object(operands[*address])
-            }
-            _ => return false,
-        };
-        self.memory.places.insert(instr, place.clone());
-        let is_gone = match (&shape.role, place.stored) {
-            _ if !shape.may(Permissions::SHARE) => false,
-            (Role::Load(_), Stored::Aggregate) => false,
-            (Role::Load(access), Stored::Descriptor) => {
-                self.forward_descriptor(instr, &place, operands[access.offset.base])
-            }
-            (Role::Load(_), _) => self.forward_to_load(instr, block, &place),
-            (Role::Store { value, .. }, _) => {
-                self.stores_what_is_there(instr, block, &place, *value)
-            }
-            _ => false,
-        };
-        if is_gone {
-            self.skeleton.instrs[instr].state = State::Removed;
+/// Applies the memory rules to an op that the sweep has reached. Returns whether it is gone.
+pub(super) fn visit_access(
+    sweep: &mut Sweep,
+    instr: InstrId,
+    block: Blk,
+    shape: &Shape,
+    operands: &[Id],
+) -> bool {
+    let place = match &shape.role {
+        Role::Allocate { .. } => {
+            sweep.graph.memory.objects.push(instr);
+            return false;
         }
-        is_gone
-    }
-
-    fn find_reach(&mut self, call: InstrId, operands: &[Id]) {
-        let definition = self.definition(self.skeleton.instrs[call].op, operands);
-        let Some(footprint) = dialect::footprint(&definition, &self.site(call)) else { return };
-        let borrowed = footprint.borrowed.iter().map(|&loan| {
-            let place = self.place(&Offset::at(0), loan.size, &[self.class_of_term(loan.address)]);
-            (loan, Place { stored: loan.stored, ..place })
-        });
-        let reach = Reach { borrowed: borrowed.collect(), writes: footprint.writes };
-        self.memory.reaches.insert(call, reach);
-    }
-
-    /// Whether a merge of blocks may give an access or a call other addresses: that makes stale what is
-    /// known of allocations and of what a routine reaches.
-    pub(super) fn may_change_addresses(&self, instr: InstrId) -> bool {
-        !self.memory.reaches.contains_key(&instr)
-            && !matches!(
-                self.memory.places.get(&instr),
-                Some(Place { object: Object::Allocated(_), .. })
-            )
-    }
-
-    /// The private object that an access touches.
-    pub(super) fn private_target(&self, instr: InstrId) -> Option<InstrId> {
-        match self.memory.has_objects().then(|| self.memory.places.get(&instr))??.object {
-            object @ Object::Allocated(allocation) if self.memory.is_private(object) => {
-                Some(allocation)
-            }
-            _ => None,
+        Role::Load(access) | Role::Store { access, .. } => {
+            let data = &sweep.graph.skeleton.instrs[instr];
+            let value = match shape.role {
+                Role::Store { value, .. } => Some(data.operands[value]),
+                _ => data.results().next(),
+            };
+            let stored = value
+                .map(|val| dialect::stored(sweep.graph.cx(), sweep.graph.skeleton.vals[val].ty));
+            let place = place_of(sweep.graph, &access.offset, access.size, operands);
+            Place { stored: stored.unwrap_or(Stored::Any), ..place }
         }
+        Role::Call { .. } | Role::None if shape.has_rules => {
+            find_reach(sweep, instr, operands);
+            return false;
+        }
+        Role::Lifetime { address } | Role::Free { address } => {
+            whole_object(sweep.graph, operands[*address])
+        }
+        _ => return false,
+    };
+    sweep.graph.memory.places.insert(instr, place.clone());
+    let is_gone = match (&shape.role, place.stored) {
+        _ if !shape.may(Permissions::SHARE) => false,
+        (Role::Load(_), Stored::Aggregate) => false,
+        (Role::Load(access), Stored::Descriptor) => {
+            forward_descriptor(sweep, instr, &place, operands[access.offset.base])
+        }
+        (Role::Load(_), _) => forward_to_load(sweep, instr, block, &place),
+        (Role::Store { value, .. }, _) => stores_what_is_there(sweep, instr, block, &place, *value),
+        _ => false,
+    };
+    if is_gone {
+        sweep.graph.skeleton.instrs[instr].state = State::Removed;
+    }
+    is_gone
+}
+
+fn find_reach(sweep: &mut Sweep, call: InstrId, operands: &[Id]) {
+    let definition = definition_of(sweep.graph, sweep.graph.skeleton.instrs[call].op, operands);
+    let Some(footprint) = dialect::footprint(&definition, &sweep.site(call)) else { return };
+    let borrowed = footprint.borrowed.iter().map(|&loan| {
+        let place = place_of(
+            sweep.graph,
+            &Offset::at(0),
+            loan.size,
+            &[class_of_term(sweep.graph, loan.address)],
+        );
+        (loan, Place { stored: loan.stored, ..place })
+    });
+    let reach = Reach { borrowed: borrowed.collect(), writes: footprint.writes };
+    sweep.graph.memory.reaches.insert(call, reach);
+}
+
+/// Whether a merge of blocks may give an access or a call other addresses: that makes stale what is
+/// known of allocations and of what a routine reaches.
+pub(super) fn may_change_addresses(graph: &RegionGraph, instr: InstrId) -> bool {
+    !graph.memory.reaches.contains_key(&instr)
+        && !matches!(
+            graph.memory.places.get(&instr),
+            Some(Place { object: Object::Allocated(_), .. })
+        )
+}
+
+/// The private object that an access touches.
+pub(super) fn private_target(graph: &RegionGraph, instr: InstrId) -> Option<InstrId> {
+    match graph.memory.has_objects().then(|| graph.memory.places.get(&instr))??.object {
+        object @ Object::Allocated(allocation) if graph.memory.is_private(object) => {
+            Some(allocation)
+        }
+        _ => None,
     }
 }

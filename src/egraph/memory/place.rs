@@ -73,149 +73,153 @@ pub(super) struct Step {
     pub instr: Option<InstrId>,
 }
 
-impl RegionGraph<'_> {
-    /// The op that computes an address.
-    pub(super) fn address_step(&mut self, class: Id) -> Option<Step> {
-        let node = self.terms.form(class);
-        if let Kind::Opaque(op) = node.kind() {
-            let operands =
-                self.terms.all_operands(node).iter().map(|&c| self.terms.resolve(c)).collect();
-            return Some(Step { shape: self.shape_of(op).clone(), operands, instr: None });
-        }
-        let Source::Result(instr) = self.skeleton.vals.get(self.leaf_value(class)?)?.source else {
-            return None;
-        };
+/// The op that computes an address.
+pub(super) fn address_step(graph: &mut RegionGraph, class: Id) -> Option<Step> {
+    let node = graph.terms.form(class);
+    if let Kind::Opaque(op) = node.kind() {
         let operands =
-            self.skeleton.instrs[instr].operands.iter().map(|&val| self.known_class(val));
-        Some(Step {
-            operands: operands.collect::<Option<_>>()?,
-            shape: self.shape(instr).clone(),
-            instr: Some(instr),
-        })
+            graph.terms.all_operands(node).iter().map(|&c| graph.terms.resolve(c)).collect();
+        return Some(Step { shape: graph.shape_of(op).clone(), operands, instr: None });
     }
+    let Source::Result(instr) = graph.skeleton.vals.get(graph.leaf_value(class)?)?.source else {
+        return None;
+    };
+    let operands = graph.skeleton.instrs[instr].operands.iter().map(|&val| graph.known_class(val));
+    Some(Step {
+        operands: operands.collect::<Option<_>>()?,
+        shape: graph.shape(instr).clone(),
+        instr: Some(instr),
+    })
+}
 
-    /// The place of an access with these operands.
-    pub(super) fn place(&mut self, offset: &Offset, size: Option<u64>, operands: &[Id]) -> Place {
-        let base = operands[offset.base];
-        let (object, stored) = (Object::Unknown, Stored::Any);
-        let mut place = Place { object, base, indices: SmallVec::new(), offset: 0, size, stored };
-        let mut is_exact =
-            offset.is_exact && self.add_offset(&mut place, offset, operands).is_some();
-        if !is_exact {
-            // Equal indices still give equal addresses; no real scale is this low.
-            let indices = operands[offset.base + 1..].iter().copied().zip(i64::MIN..);
-            place = Place { indices: indices.collect(), offset: 0, size: None, ..place };
-        }
-        let mut class = base;
-        for _ in 0..MAX_STEPS {
-            let Some(step) = self.address_step(class) else {
-                let from = self.leaf_value(class).and_then(|val| self.skeleton.defining_block(val));
-                place.object =
-                    if from == Some(Skeleton::ENTRY) { Object::Outer } else { Object::Unknown };
-                break;
-            };
-            match (&step.shape.role, step.instr, step.shape.global) {
-                (Role::Address(offset), ..) => {
-                    class = step.operands[offset.base];
-                    let mut further = Place { base: class, ..place.clone() };
-                    is_exact = is_exact
-                        && offset.is_exact
-                        && self.add_offset(&mut further, offset, &step.operands).is_some();
-                    if is_exact {
-                        place = further;
-                    }
-                    continue;
-                }
-                (Role::Allocate { .. }, Some(instr), _) => place.object = Object::Allocated(instr),
-                (_, _, Some(global)) => {
-                    place.object = Object::Global {
-                        identity: global.identity,
-                        is_constant: global.is_constant,
-                    };
-                }
-                _ => {}
-            }
+/// The place of an access with these operands.
+pub(super) fn place_of(
+    graph: &mut RegionGraph,
+    offset: &Offset,
+    size: Option<u64>,
+    operands: &[Id],
+) -> Place {
+    let base = operands[offset.base];
+    let (object, stored) = (Object::Unknown, Stored::Any);
+    let mut place = Place { object, base, indices: SmallVec::new(), offset: 0, size, stored };
+    let mut is_exact = offset.is_exact && add_offset(graph, &mut place, offset, operands).is_some();
+    if !is_exact {
+        // Equal indices still give equal addresses; no real scale is this low.
+        let indices = operands[offset.base + 1..].iter().copied().zip(i64::MIN..);
+        place = Place { indices: indices.collect(), offset: 0, size: None, ..place };
+    }
+    let mut class = base;
+    for _ in 0..MAX_STEPS {
+        let Some(step) = address_step(graph, class) else {
+            let from = graph.leaf_value(class).and_then(|val| graph.skeleton.defining_block(val));
+            place.object =
+                if from == Some(Skeleton::ENTRY) { Object::Outer } else { Object::Unknown };
             break;
-        }
-        place.indices.sort_unstable();
-        place
-    }
-
-    /// All of the object that `address` points into.
-    pub(super) fn whole_object(&mut self, address: Id) -> Place {
-        self.place(&Offset::at(0), None, &[address])
-    }
-
-    fn add_offset(&self, place: &mut Place, offset: &Offset, operands: &[Id]) -> Option<()> {
-        place.offset = place.offset.checked_add(offset.constant)?;
-        for &(operand, scale) in &offset.scaled {
-            let (index, constant) = self.split_index(operands[operand])?;
-            place.offset = place.offset.checked_add(constant.checked_mul(scale)?)?;
-            place.indices.extend(index.map(|index| (index, scale)));
-        }
-        Some(())
-    }
-
-    /// An index as a class plus a small constant. A narrow sum could wrap, so it stays whole.
-    fn split_index(&self, class: Id) -> Option<(Option<Id>, i64)> {
-        let terms = &self.terms;
-        let width =
-            terms.lane(terms.sort_of(class)).width().filter(|width| (1..=64).contains(width))?;
-        let signed = |class| {
-            let value = (terms.word(class)? << (64 - width)) as i64 >> (64 - width);
-            (value.unsigned_abs() < MAX_DISTANCE).then_some(value)
         };
-        if let Some(value) = signed(class) {
-            return Some((None, value));
+        match (&step.shape.role, step.instr, step.shape.global) {
+            (Role::Address(offset), ..) => {
+                class = step.operands[offset.base];
+                let mut further = Place { base: class, ..place.clone() };
+                is_exact = is_exact
+                    && offset.is_exact
+                    && add_offset(graph, &mut further, offset, &step.operands).is_some();
+                if is_exact {
+                    place = further;
+                }
+                continue;
+            }
+            (Role::Allocate { .. }, Some(instr), _) => place.object = Object::Allocated(instr),
+            (_, _, Some(global)) => {
+                place.object =
+                    Object::Global { identity: global.identity, is_constant: global.is_constant };
+            }
+            _ => {}
         }
-        let node = terms.form(class).map(|child| terms.resolve(child));
-        let split = match (node.operator(), node.operands(), width) {
-            (Some(Operator::Add), &[a, b], 64) => [(a, b), (b, a)]
-                .into_iter()
-                .find_map(|(index, other)| Some((Some(index), signed(other)?))),
-            _ => None,
-        };
-        split.or(Some((Some(class), 0)))
+        break;
     }
+    place.indices.sort_unstable();
+    place
+}
 
-    /// Whether two places can share a byte.
-    pub(super) fn may_overlap(&self, a: &Place, b: &Place) -> bool {
-        if let (Some(distance), Some(first), Some(second)) = (a.distance_to(b), a.size, b.size) {
-            return distance.unsigned_abs() < if distance >= 0 { first } else { second };
-        }
-        match (a.object, b.object) {
-            _ if !a.stored.may_share(b.stored) => false,
-            (x, y) if x == y => true,
-            (x, y) if self.memory.is_uncaptured(x) || self.memory.is_uncaptured(y) => false,
-            (Object::Unknown, _) | (_, Object::Unknown) => true,
-            (Object::Allocated(_), _) | (_, Object::Allocated(_)) => false,
-            (Object::Global { .. }, Object::Global { .. }) => false,
-            _ => true,
-        }
-    }
+/// All of the object that `address` points into.
+pub(super) fn whole_object(graph: &mut RegionGraph, address: Id) -> Place {
+    place_of(graph, &Offset::at(0), None, &[address])
+}
 
-    /// Whether an op that is no known access can read a place.
-    pub(super) fn may_read(&self, instr: InstrId, place: &Place) -> bool {
-        !self.memory.is_uncaptured(place.object) || self.borrowed_as(instr, place).next().is_some()
+fn add_offset(
+    graph: &RegionGraph,
+    place: &mut Place,
+    offset: &Offset,
+    operands: &[Id],
+) -> Option<()> {
+    place.offset = place.offset.checked_add(offset.constant)?;
+    for &(operand, scale) in &offset.scaled {
+        let (index, constant) = split_index(graph, operands[operand])?;
+        place.offset = place.offset.checked_add(constant.checked_mul(scale)?)?;
+        place.indices.extend(index.map(|index| (index, scale)));
     }
+    Some(())
+}
 
-    /// Whether an op that is no known access can change a place that it does not borrow.
-    pub(super) fn may_write(&self, instr: InstrId, place: &Place) -> bool {
-        !self.memory.is_uncaptured(place.object)
-            && self
-                .memory
-                .reaches
-                .get(&instr)
-                .is_none_or(|reach| reach.writes.is_some_and(|kind| kind.may_share(place.stored)))
+/// An index as a class plus a small constant. A narrow sum could wrap, so it stays whole.
+fn split_index(graph: &RegionGraph, class: Id) -> Option<(Option<Id>, i64)> {
+    let terms = &graph.terms;
+    let width =
+        terms.lane(terms.sort_of(class)).width().filter(|width| (1..=64).contains(width))?;
+    let signed = |class| {
+        let value = (terms.word(class)? << (64 - width)) as i64 >> (64 - width);
+        (value.unsigned_abs() < MAX_DISTANCE).then_some(value)
+    };
+    if let Some(value) = signed(class) {
+        return Some((None, value));
     }
+    let node = terms.form(class).map(|child| terms.resolve(child));
+    let split = match (node.operator(), node.operands(), width) {
+        (Some(Operator::Add), &[a, b], 64) => [(a, b), (b, a)]
+            .into_iter()
+            .find_map(|(index, other)| Some((Some(index), signed(other)?))),
+        _ => None,
+    };
+    split.or(Some((Some(class), 0)))
+}
 
-    /// The loans of a routine that may be of a place, with what they point to.
-    pub(super) fn borrowed_as<'s>(
-        &'s self,
-        call: InstrId,
-        place: &'s Place,
-    ) -> impl Iterator<Item = &'s (Loan, Place)> {
-        let borrowed = self.memory.reaches.get(&call).into_iter().flat_map(|reach| &reach.borrowed);
-        borrowed.filter(move |(_, other)| self.may_overlap(place, other))
+/// Whether two places can share a byte.
+pub(super) fn may_overlap(graph: &RegionGraph, a: &Place, b: &Place) -> bool {
+    if let (Some(distance), Some(first), Some(second)) = (a.distance_to(b), a.size, b.size) {
+        return distance.unsigned_abs() < if distance >= 0 { first } else { second };
     }
+    match (a.object, b.object) {
+        _ if !a.stored.may_share(b.stored) => false,
+        (x, y) if x == y => true,
+        (x, y) if graph.memory.is_uncaptured(x) || graph.memory.is_uncaptured(y) => false,
+        (Object::Unknown, _) | (_, Object::Unknown) => true,
+        (Object::Allocated(_), _) | (_, Object::Allocated(_)) => false,
+        (Object::Global { .. }, Object::Global { .. }) => false,
+        _ => true,
+    }
+}
+
+/// Whether an op that is no known access can read a place.
+pub(super) fn may_read(graph: &RegionGraph, instr: InstrId, place: &Place) -> bool {
+    !graph.memory.is_uncaptured(place.object) || borrowed_as(graph, instr, place).next().is_some()
+}
+
+/// Whether an op that is no known access can change a place that it does not borrow.
+pub(super) fn may_write(graph: &RegionGraph, instr: InstrId, place: &Place) -> bool {
+    !graph.memory.is_uncaptured(place.object)
+        && graph
+            .memory
+            .reaches
+            .get(&instr)
+            .is_none_or(|reach| reach.writes.is_some_and(|kind| kind.may_share(place.stored)))
+}
+
+/// The loans of a routine that may be of a place, with what they point to.
+pub(super) fn borrowed_as<'s>(
+    graph: &'s RegionGraph,
+    call: InstrId,
+    place: &'s Place,
+) -> impl Iterator<Item = &'s (Loan, Place)> {
+    let borrowed = graph.memory.reaches.get(&call).into_iter().flat_map(|reach| &reach.borrowed);
+    borrowed.filter(move |(_, other)| may_overlap(graph, place, other))
 }

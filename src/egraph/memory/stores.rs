@@ -4,9 +4,10 @@
 
 use smallvec::SmallVec;
 
-use super::place::{Object, Place};
+use super::place::{Object, Place, may_overlap, may_read};
 use crate::dialect::Role;
 use crate::egraph::RegionGraph;
+use crate::egraph::passes::Invalidated;
 use crate::egraph::skeleton::{Blk, Exit, InstrId, State};
 use crate::egraph::terms::Cause;
 use crate::ir::{Effects, Table, Type};
@@ -27,105 +28,98 @@ struct Doomed {
     returns_after: Option<Instrs>,
 }
 
-impl RegionGraph<'_> {
-    pub(in crate::egraph) fn remove_dead_stores(&mut self) {
-        if self.memory.places.is_empty() {
-            return;
-        }
-        let mut at_entry = Table::filled(self.skeleton.blocks.len(), Doomed::default());
-        for position in (0..self.flow.order.len()).rev() {
-            let block = self.flow.order[position];
-            let mut doomed = self.doomed_at_exit(block, &at_entry);
-            for at in (0..self.skeleton.blocks[block].instrs.len()).rev() {
-                let instr = self.skeleton.blocks[block].instrs[at];
-                if self.skeleton.instrs[instr].state == State::Pinned
-                    && self.step_back(instr, &mut doomed)
-                {
-                    self.skeleton.instrs[instr].state = State::Removed;
-                    self.note(DEAD_STORE, Some(instr), None);
-                }
-            }
-            at_entry[block] = doomed;
-        }
+pub(in crate::egraph) fn remove_dead_stores(graph: &mut RegionGraph) -> Invalidated {
+    if graph.memory.places.is_empty() {
+        return Invalidated::empty();
     }
-
-    fn doomed_at_exit(&self, block: Blk, at_entry: &Table<Blk, Doomed>) -> Doomed {
-        let data = &self.skeleton.blocks[block];
-        match (data.exit, &data.edges[..]) {
-            (Exit::Return, _) => {
-                Doomed { writers: Instrs::new(), returns_after: Some(Instrs::new()) }
+    let mut at_entry = Table::filled(graph.skeleton.blocks.len(), Doomed::default());
+    for position in (0..graph.flow.order.len()).rev() {
+        let block = graph.flow.order[position];
+        let mut doomed = doomed_at_exit(graph, block, &at_entry);
+        for at in (0..graph.skeleton.blocks[block].instrs.len()).rev() {
+            let instr = graph.skeleton.blocks[block].instrs[at];
+            if graph.skeleton.instrs[instr].state == State::Pinned
+                && step_back(graph, instr, &mut doomed)
+            {
+                graph.skeleton.instrs[instr].state = State::Removed;
+                graph.note(DEAD_STORE, Some(instr), None);
             }
-            (Exit::Opaque, _) | (_, []) => Doomed::default(),
-            (_, [first, others @ ..]) => others
-                .iter()
-                .fold(at_entry[first.to].clone(), |both, edge| self.meet(both, &at_entry[edge.to])),
         }
+        at_entry[block] = doomed;
     }
+    Invalidated::empty()
+}
 
-    fn meet(&self, mut both: Doomed, other: &Doomed) -> Doomed {
-        let places = &self.memory.places;
-        both.writers.retain(|&mut a| {
-            other.writers.iter().any(|&b| a == b || self.overwrites(b, a, &places[&a]))
+fn doomed_at_exit(graph: &RegionGraph, block: Blk, at_entry: &Table<Blk, Doomed>) -> Doomed {
+    let data = &graph.skeleton.blocks[block];
+    match (data.exit, &data.edges[..]) {
+        (Exit::Return, _) => Doomed { writers: Instrs::new(), returns_after: Some(Instrs::new()) },
+        (Exit::Opaque, _) | (_, []) => Doomed::default(),
+        (_, [first, others @ ..]) => others
+            .iter()
+            .fold(at_entry[first.to].clone(), |both, edge| meet(graph, both, &at_entry[edge.to])),
+    }
+}
+
+fn meet(graph: &RegionGraph, mut both: Doomed, other: &Doomed) -> Doomed {
+    let places = &graph.memory.places;
+    both.writers.retain(|&mut a| {
+        other.writers.iter().any(|&b| a == b || overwrites(graph, b, a, &places[&a]))
+    });
+    both.returns_after =
+        both.returns_after.zip(other.returns_after.as_ref()).and_then(|(mut loads, more)| {
+            loads.extend(
+                more.iter().copied().filter(|load| !loads.contains(load)).collect::<Instrs>(),
+            );
+            (loads.len() <= MAX_PLACES).then_some(loads)
         });
-        both.returns_after =
-            both.returns_after.zip(other.returns_after.as_ref()).and_then(|(mut loads, more)| {
-                loads.extend(
-                    more.iter().copied().filter(|load| !loads.contains(load)).collect::<Instrs>(),
-                );
-                (loads.len() <= MAX_PLACES).then_some(loads)
-            });
-        both
-    }
+    both
+}
 
-    fn stored_type(&self, store: InstrId) -> Option<Type> {
-        let Role::Store { value, .. } = self.shape(store).role else { return None };
-        Some(self.skeleton.vals[self.skeleton.instrs[store].operands[value]].ty)
-    }
+fn stored_type(graph: &RegionGraph, store: InstrId) -> Option<Type> {
+    let Role::Store { value, .. } = graph.shape(store).role else { return None };
+    Some(graph.skeleton.vals[graph.skeleton.instrs[store].operands[value]].ty)
+}
 
-    /// Whether `later` leaves nothing of what `earlier` has written to its `place`.
-    fn overwrites(&self, later: InstrId, earlier: InstrId, place: &Place) -> bool {
-        let own = &self.memory.places[&later];
-        match self.stored_type(later) {
-            None => own.object == place.object && matches!(own.object, Object::Allocated(_)),
-            ty => own.covers(place) || own.starts_with(place) && ty == self.stored_type(earlier),
+/// Whether `later` leaves nothing of what `earlier` has written to its `place`.
+fn overwrites(graph: &RegionGraph, later: InstrId, earlier: InstrId, place: &Place) -> bool {
+    let own = &graph.memory.places[&later];
+    match stored_type(graph, later) {
+        None => own.object == place.object && matches!(own.object, Object::Allocated(_)),
+        ty => own.covers(place) || own.starts_with(place) && ty == stored_type(graph, earlier),
+    }
+}
+
+/// Moves `doomed` to the point before an op. Returns whether that is a dead store.
+fn step_back(graph: &RegionGraph, instr: InstrId, doomed: &mut Doomed) -> bool {
+    let places = &graph.memory.places;
+    match (&graph.shape(instr).role, places.get(&instr)) {
+        (Role::Load(_), Some(place)) => {
+            doomed.writers.retain(|writer| !may_overlap(graph, &places[&*writer], place));
+            doomed.returns_after.take_if(|loads| loads.len() == MAX_PLACES);
+            doomed.returns_after.iter_mut().for_each(|loads| loads.push(instr));
         }
-    }
-
-    /// Moves `doomed` to the point before an op. Returns whether that is a dead store.
-    fn step_back(&self, instr: InstrId, doomed: &mut Doomed) -> bool {
-        let places = &self.memory.places;
-        match (&self.shape(instr).role, places.get(&instr)) {
-            (Role::Load(_), Some(place)) => {
-                doomed.writers.retain(|writer| !self.may_overlap(&places[&*writer], place));
-                doomed.returns_after.take_if(|loads| loads.len() == MAX_PLACES);
-                doomed.returns_after.iter_mut().for_each(|loads| loads.push(instr));
+        (role @ (Role::Store { .. } | Role::Lifetime { .. } | Role::Free { .. }), Some(place)) => {
+            let is_local = matches!(place.object, Object::Allocated(allocation)
+                if matches!(graph.shape(allocation).role, Role::Allocate { on_stack: true, .. }));
+            let is_unread =
+                |loads: &Instrs| !loads.iter().any(|load| may_overlap(graph, &places[load], place));
+            let is_lost = is_local && doomed.returns_after.as_ref().is_some_and(is_unread)
+                || doomed.writers.iter().any(|&later| overwrites(graph, later, instr, place));
+            if is_lost && matches!(role, Role::Store { .. }) {
+                return true;
             }
-            (
-                role @ (Role::Store { .. } | Role::Lifetime { .. } | Role::Free { .. }),
-                Some(place),
-            ) => {
-                let is_local = matches!(place.object, Object::Allocated(allocation)
-                    if matches!(self.shape(allocation).role, Role::Allocate { on_stack: true, .. }));
-                let is_unread = |loads: &Instrs| {
-                    !loads.iter().any(|load| self.may_overlap(&places[load], place))
-                };
-                let is_lost = is_local && doomed.returns_after.as_ref().is_some_and(is_unread)
-                    || doomed.writers.iter().any(|&later| self.overwrites(later, instr, place));
-                if is_lost && matches!(role, Role::Store { .. }) {
-                    return true;
-                }
-                if doomed.writers.len() == MAX_PLACES {
-                    doomed.writers.remove(0);
-                }
-                doomed.writers.push(instr);
+            if doomed.writers.len() == MAX_PLACES {
+                doomed.writers.remove(0);
             }
-            // An op that may not return lets the world see memory as it is.
-            _ if self.skeleton.instrs[instr].effects.intersects(Effects::READ | Effects::OTHER) => {
-                doomed.writers.retain(|writer| !self.may_read(instr, &places[&*writer]));
-                doomed.returns_after = None;
-            }
-            _ => {}
+            doomed.writers.push(instr);
         }
-        false
+        // An op that may not return lets the world see memory as it is.
+        _ if graph.skeleton.instrs[instr].effects.intersects(Effects::READ | Effects::OTHER) => {
+            doomed.writers.retain(|writer| !may_read(graph, instr, &places[&*writer]));
+            doomed.returns_after = None;
+        }
+        _ => {}
     }
+    false
 }

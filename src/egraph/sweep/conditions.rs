@@ -5,11 +5,13 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::Sweep;
+use crate::dialect::Selector;
 use crate::dialect::scalar::{self, Lane, Operator};
-use crate::dialect::{Construct, Role, Selector};
 use crate::egraph::RegionGraph;
 use crate::egraph::analysis::{self, Facts};
-use crate::egraph::skeleton::{Blk, EdgeRef, Exit, Flow, InstrId};
+use crate::egraph::queries::selector;
+use crate::egraph::skeleton::{Blk, EdgeRef, Flow, InstrId};
 use crate::egraph::terms::{Id, Node};
 
 /// How many of the latest entries about one class are looked at.
@@ -76,7 +78,7 @@ impl Comparison {
 }
 
 #[derive(Default)]
-pub(in crate::egraph) struct Conditions {
+pub(super) struct Conditions {
     constants: Scoped<Id>,
     comparisons: Scoped<Comparison>,
     computed: Scoped<InstrId>,
@@ -95,32 +97,19 @@ impl Conditions {
     }
 }
 
-impl RegionGraph<'_> {
-    /// How the exit of a block picks its edge.
-    pub fn selector(&self, block: Blk) -> Option<&Selector> {
-        let data = &self.skeleton.blocks[block];
-        match (data.exit, &self.shape(data.terminator?).role) {
-            (Exit::Branch, Role::Branch(branch)) => Some(&branch.selector),
-            (Exit::Enter(_), Role::Construct(Construct::Choice { selector, .. })) => Some(selector),
-            (Exit::Yield(construct), _) if data.edges.len() == 2 => {
-                let role = &self.shape(self.skeleton.constructs[construct].enter).role;
-                (*role == Role::Construct(Construct::While)).then_some(&Selector::Condition)
-            }
-            _ => None,
-        }
-    }
-
+impl Sweep<'_, '_> {
     /// Records what the one edge into a block says, if there is just one.
     pub(super) fn assume_entry_condition(&mut self, block: Blk) {
-        let skeleton = &self.skeleton;
-        let mut edges = (self.flow.predecessors(block).iter())
-            .filter(|&&at| !skeleton.edge(at).is_dead && !self.flow.closes_loop(skeleton, at));
+        let skeleton = &self.graph.skeleton;
+        let mut edges = (self.graph.flow.predecessors(block).iter()).filter(|&&at| {
+            !skeleton.edge(at).is_dead && !self.graph.flow.closes_loop(skeleton, at)
+        });
         let (Some(&edge), None) = (edges.next(), edges.next()) else { return };
         let Some(&tested) = skeleton.exit_operands(edge.from).first() else { return };
-        if self.flow.retreats(edge.from, block) || !self.terms.setting.built_in {
+        if self.graph.flow.retreats(edge.from, block) || !self.graph.terms.setting.built_in {
             return;
         }
-        match self.selector(edge.from) {
+        match selector(self.graph, edge.from) {
             Some(Selector::Condition) => {
                 let class = self.class(tested);
                 self.assume(block, class, edge.index == 0);
@@ -131,7 +120,8 @@ impl RegionGraph<'_> {
                     case.filter(|case| case.1 == edge.index).map(|case| case.0.clone())
                 {
                     let class = self.class(tested);
-                    let constant = self.terms.add_bits(self.terms.sort_of(class), value);
+                    let constant =
+                        self.graph.terms.add_bits(self.graph.terms.sort_of(class), value);
                     self.conditions.constants.insert(class, block, constant);
                 }
             }
@@ -144,62 +134,41 @@ impl RegionGraph<'_> {
         let mut open: SmallVec<[(Id, bool); 4]> = smallvec![(condition, holds)];
         for _ in 0..PARTS {
             let Some((class, holds)) = open.pop() else { break };
-            if self.terms.is_constant(class) {
+            if self.graph.terms.is_constant(class) {
                 continue;
             }
-            let constant = self.terms.add_word(self.terms.sort_of(class), holds.into());
+            let constant = self.graph.terms.add_word(self.graph.terms.sort_of(class), holds.into());
             self.conditions.constants.insert(class, block, constant);
-            let forms: SmallVec<[Node; 2]> =
-                self.terms.members(class).take(2).map(|id| self.terms.node(id)).collect();
+            let forms: SmallVec<[Node; 2]> = self
+                .graph
+                .terms
+                .members(class)
+                .take(2)
+                .map(|id| self.graph.terms.node(id))
+                .collect();
             for node in forms {
-                let node = node.map(|child| self.terms.resolve(child));
-                if let Some(comparison) = self.comparison(node, holds) {
+                let node = node.map(|child| self.graph.terms.resolve(child));
+                if let Some(comparison) = comparison_of(node, holds) {
                     self.assume_comparison(block, comparison);
                 } else {
-                    open.extend(self.forced_operands(node, holds));
+                    open.extend(forced_operands(self.graph, node, holds));
                 }
             }
         }
     }
 
-    /// The operands of a node on truth values that must have one value for it to give `holds`.
-    fn forced_operands(&self, node: Node, holds: bool) -> SmallVec<[(Id, bool); 3]> {
-        let (terms, operands) = (&self.terms, node.operands());
-        let is_truth = |&class: &Id| terms.lane(terms.sort_of(class)) == Lane::Int(1);
-        let Some(operator) = node.operator().filter(|_| operands.iter().all(is_truth)) else {
-            return SmallVec::new();
-        };
-        let (mut ever_set, mut ever_clear) = (0, 0);
-        for row in 0..1u64 << operands.len() {
-            let words = [row & 1, row >> 1 & 1, row >> 2];
-            let fits = |(&class, word)| terms.word(class).is_none_or(|known| known == word);
-            if operands.iter().zip(words).all(fits)
-                && scalar::eval_word(operator, 1, 1, words) == Some(holds.into())
-            {
-                (ever_set, ever_clear) = (ever_set | row, ever_clear | !row);
-            }
-        }
-        let forced =
-            operands.iter().enumerate().filter(|(at, _)| (ever_set ^ ever_clear) >> at & 1 == 1);
-        forced.map(|(at, &class)| (class, ever_set >> at & 1 == 1)).collect()
-    }
-
-    fn comparison(&self, node: Node, holds: bool) -> Option<Comparison> {
-        let operator = node.operator().filter(|op| op.is_comparison() && !op.is_float())?;
-        let &[a, b] = node.operands() else { return None };
-        (a != b).then_some(Comparison { operator, operands: [a, b], holds })
-    }
-
     fn assume_comparison(&mut self, block: Blk, comparison: Comparison) {
         let [a, b] = comparison.operands;
-        let is_number =
-            matches!(self.terms.lane(self.terms.sort_of(a)), Lane::Int(_) | Lane::Index);
+        let is_number = matches!(
+            self.graph.terms.lane(self.graph.terms.sort_of(a)),
+            Lane::Int(_) | Lane::Index
+        );
         let are_equal = is_number && comparison.orders(a) == 1;
         for (class, other) in [(a, b), (b, a)] {
-            if self.terms.is_constant(class) {
+            if self.graph.terms.is_constant(class) {
                 continue;
             }
-            if are_equal && self.terms.bits(other).is_some() {
+            if are_equal && self.graph.terms.bits(other).is_some() {
                 self.conditions.constants.insert(class, block, other);
             } else {
                 self.conditions.comparisons.insert(class, block, comparison);
@@ -210,7 +179,7 @@ impl RegionGraph<'_> {
     /// The constant that a class is known to be in `block`.
     #[inline]
     pub(super) fn constant_in(&self, block: Blk, class: Id) -> Option<Id> {
-        self.conditions.constants.get(class, block, &self.flow).next().copied()
+        self.conditions.constants.get(class, block, &self.graph.flow).next().copied()
     }
 
     /// The result that a comparison is known to have in `block`.
@@ -219,9 +188,9 @@ impl RegionGraph<'_> {
         if !node.operator().is_some_and(Operator::is_comparison) {
             return None;
         }
-        let asked = self.comparison(node.map(|child| self.terms.resolve(child)), true)?;
+        let asked = comparison_of(node.map(|child| self.graph.terms.resolve(child)), true)?;
         let [a, b] = asked.operands;
-        let known = |class| self.conditions.comparisons.get(class, block, &self.flow);
+        let known = |class| self.conditions.comparisons.get(class, block, &self.graph.flow);
         let mut orders = 0b11111;
         let mut is_known = false;
         for comparison in known(a).chain(known(b)) {
@@ -236,40 +205,32 @@ impl RegionGraph<'_> {
         if orders != 0b11111 && [0, orders].contains(&(orders & asked.orders(a))) {
             return Some(orders & asked.orders(a) != 0);
         }
-        let lane = self.terms.lane(self.terms.sort_of(a));
-        let facts =
-            [a, b].map(|class| self.narrow(class, *self.terms.facts(class), known(class).copied()));
-        let bits = self.terms.setting.index_bits;
+        let lane = self.graph.terms.lane(self.graph.terms.sort_of(a));
+        let facts = [a, b].map(|class| {
+            narrow(self.graph, class, *self.graph.terms.facts(class), known(class).copied())
+        });
+        let bits = self.graph.terms.setting.index_bits;
         let result = analysis::transfer(asked.operator, lane, Lane::Int(1), &facts, bits);
         result.value(Lane::Int(1)).map(|word| word != 0)
     }
 
-    /// `facts` of a class, with what some comparisons add.
-    fn narrow(&self, class: Id, facts: Facts, known: impl Iterator<Item = Comparison>) -> Facts {
-        let terms = &self.terms;
-        let lane = terms.lane(terms.sort_of(class));
-        known.fold(facts, |so_far, Comparison { operator, operands, holds }| {
-            let [a, b] =
-                operands.map(|side| if side == class { so_far } else { *terms.facts(side) });
-            let narrowed =
-                analysis::narrow(operator, lane, holds, &a, &b, terms.setting.index_bits);
-            narrowed.map_or(so_far, |(a, b)| if operands[0] == class { a } else { b })
-        })
-    }
-
     /// `facts` of a class, with what is known on an edge from the block that the sweep is in.
     pub(super) fn facts_along(&self, edge: EdgeRef, class: Id, facts: Facts) -> Facts {
-        let is_two_way = self.selector(edge.from) == Some(&Selector::Condition);
-        let tested = self.skeleton.exit_operands(edge.from).first().filter(|_| is_two_way);
+        let is_two_way = selector(self.graph, edge.from) == Some(&Selector::Condition);
+        let tested = self.graph.skeleton.exit_operands(edge.from).first().filter(|_| is_two_way);
         let own = tested.and_then(|&val| {
-            let node =
-                self.terms.form(self.known_class(val)?).map(|child| self.terms.resolve(child));
-            self.comparison(node, edge.index == 0).filter(|own| own.operands.contains(&class))
+            let node = self
+                .graph
+                .terms
+                .form(self.graph.known_class(val)?)
+                .map(|child| self.graph.terms.resolve(child));
+            comparison_of(node, edge.index == 0).filter(|own| own.operands.contains(&class))
         });
-        self.narrow(
+        narrow(
+            self.graph,
             class,
             facts,
-            self.conditions.comparisons.get(class, edge.from, &self.flow).copied().chain(own),
+            self.conditions.comparisons.get(class, edge.from, &self.graph.flow).copied().chain(own),
         )
     }
 
@@ -281,10 +242,54 @@ impl RegionGraph<'_> {
         block: Blk,
         class: Id,
     ) -> Option<InstrId> {
-        let earlier = self.conditions.computed.get(class, block, &self.flow).next().copied();
+        let earlier = self.conditions.computed.get(class, block, &self.graph.flow).next().copied();
         if earlier.is_none() {
             self.conditions.computed.insert(class, block, instr);
         }
         earlier
     }
+}
+
+/// The operands of a node on truth values that must have one value for it to give `holds`.
+fn forced_operands(graph: &RegionGraph, node: Node, holds: bool) -> SmallVec<[(Id, bool); 3]> {
+    let (terms, operands) = (&graph.terms, node.operands());
+    let is_truth = |&class: &Id| terms.lane(terms.sort_of(class)) == Lane::Int(1);
+    let Some(operator) = node.operator().filter(|_| operands.iter().all(is_truth)) else {
+        return SmallVec::new();
+    };
+    let (mut ever_set, mut ever_clear) = (0, 0);
+    for row in 0..1u64 << operands.len() {
+        let words = [row & 1, row >> 1 & 1, row >> 2];
+        let fits = |(&class, word)| terms.word(class).is_none_or(|known| known == word);
+        if operands.iter().zip(words).all(fits)
+            && scalar::eval_word(operator, 1, 1, words) == Some(holds.into())
+        {
+            (ever_set, ever_clear) = (ever_set | row, ever_clear | !row);
+        }
+    }
+    let forced =
+        operands.iter().enumerate().filter(|(at, _)| (ever_set ^ ever_clear) >> at & 1 == 1);
+    forced.map(|(at, &class)| (class, ever_set >> at & 1 == 1)).collect()
+}
+
+fn comparison_of(node: Node, holds: bool) -> Option<Comparison> {
+    let operator = node.operator().filter(|op| op.is_comparison() && !op.is_float())?;
+    let &[a, b] = node.operands() else { return None };
+    (a != b).then_some(Comparison { operator, operands: [a, b], holds })
+}
+
+/// `facts` of a class, with what some comparisons add.
+fn narrow(
+    graph: &RegionGraph,
+    class: Id,
+    facts: Facts,
+    known: impl Iterator<Item = Comparison>,
+) -> Facts {
+    let terms = &graph.terms;
+    let lane = terms.lane(terms.sort_of(class));
+    known.fold(facts, |so_far, Comparison { operator, operands, holds }| {
+        let [a, b] = operands.map(|side| if side == class { so_far } else { *terms.facts(side) });
+        let narrowed = analysis::narrow(operator, lane, holds, &a, &b, terms.setting.index_bits);
+        narrowed.map_or(so_far, |(a, b)| if operands[0] == class { a } else { b })
+    })
 }

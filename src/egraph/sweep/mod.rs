@@ -10,48 +10,92 @@ mod exits;
 mod instrs;
 mod ranges;
 
-pub(super) use self::conditions::Conditions;
-pub(super) use self::derived::{Derived, term};
+pub(super) use self::arguments::unite_ports;
+use self::conditions::Conditions;
+use self::derived::Derived;
+pub(super) use self::derived::{class_of_term, definition_of, term};
 use super::RegionGraph;
-use super::skeleton::{Blk, Skeleton};
-use super::terms::Cause;
+use super::memory::prepare_memory;
+use super::passes::Invalidated;
+use super::skeleton::{Blk, Skeleton, Val};
+use super::terms::{Cause, Id};
 
 const UNREACHABLE: Cause = Cause::Engine("unreachable-block");
 
-impl RegionGraph<'_> {
-    pub(super) fn sweep(&mut self) {
-        self.terms.begin_sweep();
+/// The tables that one sweep leaves to the next, only so that it need not allocate them again.
+#[derive(Default)]
+pub(super) struct Buffers {
+    conditions: Conditions,
+    derived: Derived,
+}
+
+/// A sweep that is under way.
+pub(super) struct Sweep<'g, 'a> {
+    pub graph: &'g mut RegionGraph<'a>,
+    pub invalidated: Invalidated,
+    conditions: Conditions,
+    derived: Derived,
+    /// The rank of the last leaf that it has passed.
+    rank: u32,
+}
+
+pub(super) fn sweep(graph: &mut RegionGraph, buffers: &mut Buffers) -> Invalidated {
+    let Buffers { conditions, derived } = std::mem::take(buffers);
+    let mut sweep =
+        Sweep { graph, invalidated: Invalidated::empty(), conditions, derived, rank: 0 };
+    sweep.visit_blocks();
+    *buffers = Buffers { conditions: sweep.conditions, derived: sweep.derived };
+    sweep.invalidated
+}
+
+impl Sweep<'_, '_> {
+    fn visit_blocks(&mut self) {
+        self.graph.terms.begin_sweep();
         self.conditions.clear();
-        self.prepare_memory();
+        prepare_memory(self.graph);
         self.prepare_derived();
-        self.rank = 0;
-        for position in 0..self.flow.order.len() {
-            let block = self.flow.order[position];
-            if !self.is_reached(block) {
-                self.skeleton.blocks[block].edges.iter_mut().for_each(|edge| edge.is_dead = true);
-                self.skeleton.blocks[block].is_removed = true;
-                self.note_edges(UNREACHABLE, block, None);
+        for position in 0..self.graph.flow.order.len() {
+            let block = self.graph.flow.order[position];
+            if !is_reached(self.graph, block) {
+                self.graph.skeleton.blocks[block]
+                    .edges
+                    .iter_mut()
+                    .for_each(|edge| edge.is_dead = true);
+                self.graph.skeleton.blocks[block].is_removed = true;
+                self.invalidated |= self.graph.note_edges(UNREACHABLE, block, None);
                 continue;
             }
             self.rank += 1;
-            self.skeleton.blocks[block].rank = self.rank;
+            self.graph.skeleton.blocks[block].rank = self.rank;
             self.settle_arguments(block);
             self.assume_entry_condition(block);
             self.visit_all(block);
             self.visit_exit(block);
-            if self.flow.has_cycles && self.terms.setting.built_in {
+            if self.graph.flow.has_cycles && self.graph.terms.setting.built_in {
                 self.learn_loop_ranges(block);
             }
         }
     }
 
-    /// An edge that this sweep has yet to pass counts, unless it only closes a loop.
-    fn is_reached(&self, block: Blk) -> bool {
-        let skeleton = &self.skeleton;
-        let leads_here = |&at| !skeleton.edge(at).is_dead && !self.flow.closes_loop(skeleton, at);
-        let is_entered = |construct| !skeleton.blocks[skeleton.head(construct)].is_removed;
-        block == Skeleton::ENTRY
-            || self.flow.predecessors(block).iter().any(leads_here)
-            || skeleton.blocks[block].part_of.is_some_and(is_entered)
+    /// The class of a value, brought up to date. One that has none becomes a leaf of the current rank.
+    #[inline]
+    pub(super) fn class(&mut self, val: Val) -> Id {
+        self.graph.class_at(val, self.rank)
     }
+
+    /// Gives a value of `block` its leaf, or moves the leaf that it has to the current rank.
+    #[inline]
+    fn define_leaf(&mut self, val: Val, block: Blk) -> Id {
+        self.graph.define_leaf_at(val, block, self.rank)
+    }
+}
+
+/// An edge that this sweep has yet to pass counts, unless it only closes a loop.
+fn is_reached(graph: &RegionGraph, block: Blk) -> bool {
+    let skeleton = &graph.skeleton;
+    let leads_here = |&at| !skeleton.edge(at).is_dead && !graph.flow.closes_loop(skeleton, at);
+    let is_entered = |construct| !skeleton.blocks[skeleton.head(construct)].is_removed;
+    block == Skeleton::ENTRY
+        || graph.flow.predecessors(block).iter().any(leads_here)
+        || skeleton.blocks[block].part_of.is_some_and(is_entered)
 }

@@ -5,44 +5,50 @@
 
 use smallvec::SmallVec;
 
-use crate::egraph::RegionGraph;
+use super::Sweep;
 use crate::egraph::analysis::{self, Facts};
+use crate::egraph::passes::Invalidated;
 use crate::egraph::skeleton::{Blk, EdgeRef};
 use crate::egraph::terms::Id;
 
 const MAX_WIDENINGS: usize = 6;
 
-impl RegionGraph<'_> {
+impl Sweep<'_, '_> {
     /// The sweep has reached the end of `block`, which may close a loop.
     pub(super) fn learn_loop_ranges(&mut self, block: Blk) {
-        for index in 0..self.skeleton.blocks[block].edges.len().min(2) {
+        for index in 0..self.graph.skeleton.blocks[block].edges.len().min(2) {
             let back = EdgeRef { from: block, index: index as u32 };
-            let header = self.skeleton.edge(back).to;
-            let data = &self.skeleton.blocks[header];
-            let &[entry, last] = self.flow.predecessors(header) else { continue };
+            let header = self.graph.skeleton.edge(back).to;
+            let data = &self.graph.skeleton.blocks[header];
+            let &[entry, last] = self.graph.flow.predecessors(header) else { continue };
             if last != back
-                || !self.flow.closes_loop(&self.skeleton, back)
+                || !self.graph.flow.closes_loop(&self.graph.skeleton, back)
                 || data.is_sealed
-                || self.skeleton.edge(back).is_dead
+                || self.graph.skeleton.edge(back).is_dead
             {
                 continue;
             }
             for port in 0..data.args.len() - data.fixed {
                 if let Some((leaf, facts)) = self.induce(header, port, [entry, back]) {
-                    self.terms.learn(leaf, &facts);
+                    self.graph.terms.learn(leaf, &facts);
                     // An argument that turned out constant has users behind the sweep.
-                    self.needs_sweep |= self.terms.resolve(leaf) != self.terms.find(leaf);
+                    let is_forwarded =
+                        self.graph.terms.resolve(leaf) != self.graph.terms.find(leaf);
+                    self.invalidated |= Invalidated::values_if(is_forwarded);
                 }
             }
         }
     }
 
     fn induce(&self, header: Blk, port: usize, edges: [EdgeRef; 2]) -> Option<(Id, Facts)> {
-        let (terms, data) = (&self.terms, &self.skeleton.blocks[header]);
+        let (terms, data) = (&self.graph.terms, &self.graph.skeleton.blocks[header]);
         let arg = data.args[data.fixed + port];
-        let leaf = self.known_class(arg).filter(|&class| self.leaf_value(class) == Some(arg))?;
+        let leaf = self
+            .graph
+            .known_class(arg)
+            .filter(|&class| self.graph.leaf_value(class) == Some(arg))?;
         let [first, next] =
-            edges.map(|at| self.known_class(*self.skeleton.edge(at).args.get(port)?));
+            edges.map(|at| self.graph.known_class(*self.graph.skeleton.edge(at).args.get(port)?));
         let (entry, next, lane) = (*terms.facts(first?), next?, terms.lane(terms.sort_of(leaf)));
         let node = terms.form(next).map(|child| terms.resolve(child));
         let operator = node
