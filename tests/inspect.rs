@@ -133,6 +133,37 @@ fn statistics_come_as_text_and_json_and_change_nothing() {
     assert_eq!(done.stdout, satura(&["opt", EXAMPLE]).stdout);
 }
 
+/// Why saturation stops on a load that `distance` loads of other places part from its store.
+fn stop_with_a_store_at(distance: usize) -> String {
+    let load = |at| {
+        format!(
+            "%i{at} = arith.constant {at} : index\n\
+             %v{at} = memref.load %m[%i{at}] : memref<1000xi32>\n"
+        )
+    };
+    let loads: String = (1..=distance).chain([0]).map(load).collect();
+    let values: Vec<String> = (0..=distance).map(|at| format!("%v{at}")).collect();
+    let (values, types) = (values.join(", "), vec!["i32"; distance + 1].join(", "));
+    let text = format!(
+        "func.func @f(%m: memref<1000xi32>, %x: i32) -> ({types}) {{\n\
+         %zero = arith.constant 0 : index\n\
+         memref.store %x, %m[%zero] : memref<1000xi32>\n\
+         {loads}return {values} : {types}\n}}"
+    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let stats = stderr(&["opt", file.path().to_str().unwrap(), "--host-tool", "none", "--stats"]);
+    // No rule of a user was cut short, so there is no warning.
+    assert!(!stats.contains("warning"), "{stats}");
+    stats.lines().find(|line| line.starts_with("stopped")).unwrap().to_owned()
+}
+
+#[test]
+fn a_load_that_runs_out_of_fuel_is_not_saturated() {
+    assert_eq!(stop_with_a_store_at(10), "stopped  1 saturated");
+    assert_eq!(stop_with_a_store_at(300), "stopped  1 search limit");
+}
+
 #[test]
 fn validation_checks_each_function() {
     assert!(stderr(&["opt", EXAMPLE, "--validate"]).starts_with("@twins: "));
