@@ -19,8 +19,8 @@ bitflags::bitflags! {
         const EDGES = 1;
         /// The classes of values, on which a sweep may now improve. Another round is due.
         const VALUES = 1 << 1;
-        /// The claim that a quiet round is a fixpoint, since a search ran out of fuel. Another round
-        /// would get no further.
+        /// The claim that a quiet round is a fixpoint, since a search ran out of fuel. Another
+        /// round would get no further.
         const SATURATION = 1 << 2;
     }
 }

@@ -169,8 +169,8 @@ impl<'g, 'a> Driver<'g, 'a> {
         }
     }
 
-    /// Follows up a last round that was not quiet. The passes after a sweep leave edges that only the
-    /// next one makes whole.
+    /// Follows up a last round that was not quiet. The passes after a sweep leave edges that only
+    /// the next one makes whole.
     fn settle(&mut self) {
         let terms = &self.graph.terms;
         if terms.has_user_rules() && terms.contradiction().is_none() {

@@ -122,7 +122,10 @@ fn replace_by_only_value(
     edges: &[EdgeRef],
     incoming: &[Incoming],
 ) -> bool {
-    let is_poison = |what: &Incoming| matches!(what, &Incoming::Class(class) if graph.terms.form(class).kind() == Kind::Poison);
+    let is_poison = |what: &Incoming| match *what {
+        Incoming::Class(class) => graph.terms.form(class).kind() == Kind::Poison,
+        _ => false,
+    };
     let is_value = |what: &Incoming| *what != Incoming::Unchanged && !is_poison(what);
     let chosen = incoming.iter().position(is_value).unwrap_or(0);
     let Incoming::Class(class) = incoming[chosen] else { return false };

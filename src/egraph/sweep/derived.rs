@@ -202,29 +202,26 @@ fn learn_nonzero(graph: &mut RegionGraph, op: OpaqueId, operands: &[Id]) {
 }
 
 impl<'a> Site<'_, '_, 'a> {
+    fn graph(&self) -> &RegionGraph<'a> {
+        self.sweep.graph
+    }
+
     fn source(&self, term: Term) -> Option<(Val, Source)> {
-        let val = self.sweep.graph.leaf_value(class_of_term(self.sweep.graph, term))?;
-        Some((val, self.sweep.graph.skeleton.vals.get(val)?.source))
+        let val = self.graph().leaf_value(class_of_term(self.graph(), term))?;
+        Some((val, self.graph().skeleton.vals.get(val)?.source))
     }
 
     fn pinned_definition(&self, instr: InstrId) -> Option<Definition<'a>> {
-        let data = &self.sweep.graph.skeleton.instrs[instr];
-        self.sweep
-            .graph
-            .terms
-            .permissions(data.op)
-            .contains(Permissions::INTERPRET)
-            .then_some(())?;
-        let operands = data.operands.iter().map(|&val| self.sweep.graph.known_class(val));
+        let data = &self.graph().skeleton.instrs[instr];
+        self.graph().terms.permissions(data.op).contains(Permissions::INTERPRET).then_some(())?;
+        let operands = data.operands.iter().map(|&val| self.graph().known_class(val));
         let operands: SmallVec<[Id; 4]> = operands.collect::<Option<_>>()?;
-        Some(definition_of(self.sweep.graph, data.op, &operands))
+        Some(definition_of(self.graph(), data.op, &operands))
     }
 
     fn values(&mut self, terms: &[Term]) -> SmallVec<[Val; 4]> {
-        terms
-            .iter()
-            .map(|&term| self.sweep.graph.term_value(class_of_term(self.sweep.graph, term)))
-            .collect()
+        let graph = &mut *self.sweep.graph;
+        terms.iter().map(|&term| graph.term_value(class_of_term(graph, term))).collect()
     }
 
     fn add(&mut self, op: OpaqueId, operands: SmallVec<[Val; 4]>, results: &[Type]) -> TermList {
@@ -254,23 +251,19 @@ impl<'a> Site<'_, '_, 'a> {
 
 impl<'a> Editor<'a> for Site<'_, '_, 'a> {
     fn cx(&self) -> &'a Context {
-        self.sweep.graph.cx()
+        self.graph().cx()
     }
 
     fn ty(&self, term: Term) -> Type {
-        self.sweep.graph.terms.ty(self
-            .sweep
-            .graph
-            .terms
-            .sort_of(class_of_term(self.sweep.graph, term)))
+        self.graph().terms.ty(self.graph().terms.sort_of(class_of_term(self.graph(), term)))
     }
 
     fn word(&self, term: Term) -> Option<u64> {
-        self.sweep.graph.terms.word(class_of_term(self.sweep.graph, term))
+        self.graph().terms.word(class_of_term(self.graph(), term))
     }
 
     fn definition(&self, term: Term) -> Option<Definition<'a>> {
-        let (graph, terms) = (&*self.sweep.graph, &self.sweep.graph.terms);
+        let (graph, terms) = (self.graph(), &self.graph().terms);
         if let Some((val, source)) = self.source(term) {
             let Source::Result(instr) = source else { return None };
             let result = graph.skeleton.instrs[instr].results().position(|own| own == val)?;
@@ -286,7 +279,7 @@ impl<'a> Editor<'a> for Site<'_, '_, 'a> {
     }
 
     fn choices(&self, value: Term) -> Option<TermList> {
-        let (graph, skeleton) = (&*self.sweep.graph, &self.sweep.graph.skeleton);
+        let (graph, skeleton) = (self.graph(), &self.graph().skeleton);
         let node = graph.terms.form(class_of_term(graph, value));
         if node.operator() == Some(Operator::Select) {
             return Some(
@@ -308,8 +301,8 @@ impl<'a> Editor<'a> for Site<'_, '_, 'a> {
 
     fn known(&self, value: Term) -> Option<Known<'a>> {
         let (_, Source::Result(load)) = self.source(value)? else { return None };
-        let now = |&class: &Id| term(self.sweep.graph.terms.resolve(class));
-        Some(match self.sweep.graph.memory.loaded(load)? {
+        let now = |&class: &Id| term(self.graph().terms.resolve(class));
+        Some(match self.graph().memory.loaded(load)? {
             Loaded::Same(class) => Known::Same(now(class)),
             Loaded::Parts(parts) => Known::Parts(parts.iter().map(now).collect()),
             &Loaded::LeftBy(call, operand) => {

@@ -57,11 +57,9 @@ impl Sweep<'_, '_> {
         for position in 0..self.graph.flow.order.len() {
             let block = self.graph.flow.order[position];
             if !is_reached(self.graph, block) {
-                self.graph.skeleton.blocks[block]
-                    .edges
-                    .iter_mut()
-                    .for_each(|edge| edge.is_dead = true);
-                self.graph.skeleton.blocks[block].is_removed = true;
+                let data = &mut self.graph.skeleton.blocks[block];
+                data.edges.iter_mut().for_each(|edge| edge.is_dead = true);
+                data.is_removed = true;
                 self.invalidated |= self.graph.note_edges(UNREACHABLE, block, None);
                 continue;
             }
@@ -77,7 +75,7 @@ impl Sweep<'_, '_> {
         }
     }
 
-    /// The class of a value, brought up to date. One that has none becomes a leaf of the current rank.
+    /// The class of a value, brought up to date. One without becomes a leaf of the current rank.
     #[inline]
     pub(super) fn class(&mut self, val: Val) -> Id {
         self.graph.class_at(val, self.rank)
