@@ -12,8 +12,15 @@ use crate::generate::Programs;
 
 const PROGRAMS: u64 = 500;
 
-/// The rules about FIR's boxes, for which `tests/fir` generates programs.
-const ELSEWHERE: [&str; 2] = ["derived-from-definition", "descriptor-to-values"];
+/// The rules about FIR's boxes, for which `tests/fir` generates programs, and those that need a graph
+/// region or a user's rules, which `tests/saturation` has.
+const ELSEWHERE: [&str; 5] = [
+    "derived-from-definition",
+    "descriptor-to-values",
+    "equal-feedback",
+    "extraction",
+    "refine-each-other",
+];
 
 /// The names in the `Cause` constants under `folder`, so that a new rule cannot be forgotten.
 fn engine_rules(folder: &Path, names: &mut BTreeMap<String, usize>) {

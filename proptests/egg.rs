@@ -24,23 +24,30 @@ enum Tree {
 
 type Rule = (Tree, Tree);
 
-fn tree(depth: u32) -> impl Strategy<Value = Tree> {
-    (0..2usize).prop_map(Tree::Variable).prop_recursive(depth, 8, 2, |part| op(part))
+/// A term over the first `ops` ops.
+fn tree(ops: usize, depth: u32) -> impl Strategy<Value = Tree> {
+    (0..2usize).prop_map(Tree::Variable).prop_recursive(depth, 8, 2, move |part| op(ops, part))
 }
 
-fn op(part: impl Strategy<Value = Tree>) -> impl Strategy<Value = Tree> {
-    let pick = prop_oneof![8 => 0..5usize, 1 => 5..OPS.len()];
+fn op(ops: usize, part: impl Strategy<Value = Tree>) -> impl Strategy<Value = Tree> {
+    let pick = prop_oneof![8 => 0..5usize, 1 => 5..ops];
     (pick, vec(part, 4)).prop_map(|(op, parts)| Tree::Op(op, parts[..OPS[op].1].to_vec()))
 }
 
 /// Rules whose right side has only variables of the left: all of them, if they must be `equalities`.
-fn rules(equalities: bool) -> impl Strategy<Value = Vec<Rule>> {
+fn rules(ops: usize, equalities: bool) -> impl Strategy<Value = Vec<Rule>> {
     let is_valid = move |(left, right): &Rule| match equalities {
         true => left.variables() == right.variables(),
         false => right.variables().is_subset(&left.variables()),
     };
-    vec((op(tree(1)), tree(2)), 4..20)
+    vec((op(ops, tree(ops, 1)), tree(ops, 2)), 4..20)
         .prop_map(move |rules| rules.into_iter().filter(is_valid).collect())
+}
+
+/// Rules, and so many terms. Half of the systems have no op that is wider than an e-node.
+fn systems(equalities: bool, terms: usize) -> impl Strategy<Value = (Vec<Rule>, Vec<Tree>)> {
+    let system = |ops| (rules(ops, equalities), vec(tree(ops, 3), terms));
+    prop_oneof![system(OPS.len() - 1), system(OPS.len())]
 }
 
 impl Tree {
@@ -160,6 +167,7 @@ fn egg_classes(rules: &[Rule], terms: &[Tree]) -> Option<Vec<egg::Id>> {
 fn graph_of<'a>(
     rules: impl Iterator<Item = (usize, &'a Rule)>,
     terms: &[Tree],
+    explains: bool,
 ) -> (EGraph, Vec<Term>) {
     let pattern = |(at, (left, right)): (usize, &Rule)| {
         let variables: String =
@@ -172,7 +180,8 @@ fn graph_of<'a>(
     OPS.iter().for_each(|op| dialects.add_pure(&format!("t.{}", op.0)));
     let optimizer = Optimizer::with_rules(rules).node_limit(3000);
     let graph = EGraph::new(&optimizer, Arc::new(Context::new(dialects)));
-    let mut graph = graph.unwrap().with_explanations();
+    // Without explanations, the rules run in their plain form.
+    let mut graph = if explains { graph.unwrap().with_explanations() } else { graph.unwrap() };
     let ty = graph.context().int_type(8);
     let inputs = ["v0", "v1"].map(|name| graph.input(name, ty));
     let terms = terms.iter().map(|term| term.add_to(&mut graph, &inputs)).collect();
@@ -186,10 +195,10 @@ fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
 #[test]
 fn equalities_are_those_of_egg_in_any_order_and_are_explained() {
     let equal = Cell::new(0);
-    holds(300, (rules(true), vec(tree(3), 12)), |(rules, terms)| {
+    holds(300, systems(true, 12), |(rules, terms)| {
         let Some(classes) = egg_classes(rules, terms) else { return Ok(()) };
-        let (mut graph, ids) = graph_of(rules.iter().enumerate(), terms);
-        let (mut reversed, twins) = graph_of(rules.iter().enumerate().rev(), terms);
+        let (mut graph, ids) = graph_of(rules.iter().enumerate(), terms, true);
+        let (mut reversed, twins) = graph_of(rules.iter().enumerate().rev(), terms, false);
         if [graph.run(), reversed.run()] != [Stop::Saturated; 2] {
             return Err("it does not saturate".into());
         }
@@ -240,7 +249,7 @@ fn check_explanation(
 #[test]
 fn one_way_rules_hide_nothing() {
     let steps = vec(any::<prop::sample::Index>(), 6);
-    holds(300, (rules(false), vec(tree(3), 6), steps), |(rules, starts, steps)| {
+    holds(300, (systems(false, 6), steps), |((rules, starts), steps)| {
         let walk = |start: &Tree| {
             steps.iter().fold(start.clone(), |term, step| {
                 let next: Vec<_> = rules.iter().flat_map(|rule| term.rewritten(rule)).collect();
@@ -253,7 +262,7 @@ fn one_way_rules_hide_nothing() {
         };
         let terms: Vec<Tree> = starts.iter().cloned().chain(starts.iter().map(walk)).collect();
         let Some(classes) = egg_classes(rules, &terms) else { return Ok(()) };
-        let (mut graph, ids) = graph_of(rules.iter().enumerate(), &terms);
+        let (mut graph, ids) = graph_of(rules.iter().enumerate(), &terms, false);
         let is_saturated = graph.run() == Stop::Saturated;
         let is_wrong = |&(a, b): &(usize, usize)| match graph.are_equal(ids[a], ids[b]) {
             true => classes[a] != classes[b],

@@ -89,11 +89,11 @@ fn equiv(first: &str, second: &str) -> (Option<i32>, String) {
 #[test]
 fn equiv_prints_the_chain_of_rewrites() {
     let long = r#"%0 = "my.first"(%a, %c) : (i32, i32) -> i32
-                  %1 = "my.add"(%0, %b) : (i32, i32) -> i32
+                  %1 = "my.mul"(%0, %b) : (i32, i32) -> i32
                   return %1 : i32"#;
-    let short = r#"%0 = "my.add"(%a, %b) : (i32, i32) -> i32
+    let short = r#"%0 = "my.mul"(%a, %b) : (i32, i32) -> i32
                    return %0 : i32"#;
-    let chain = "@f: proved from the rules\n   my.add(my.first(%a, %c), %b)\n-> my.add(%a, %b)    by First\n";
+    let chain = "@f: proved from the rules\n   my.mul(my.first(%a, %c), %b)\n-> my.mul(%a, %b)    by First\n";
     assert_eq!(equiv(long, short), (Some(0), chain.into()));
     // The step is one-way.
     assert_eq!(equiv(short, long).0, Some(3));
@@ -114,4 +114,17 @@ fn equiv_by_rules_allows_no_new_flag_trap_or_order() {
     let guarded = [check, &lookup("search"), result].join("\n");
     assert_eq!(equiv(&guarded, &[check, &lookup("index"), result].join("\n")).0, Some(0));
     assert_ne!(equiv(&guarded, &[&lookup("index"), check, result].join("\n")).0, Some(0));
+}
+
+/// As a tree, this graph has more nodes than a float can count.
+#[test]
+fn a_deep_graph_of_shared_terms_is_extracted() {
+    let step = |at: usize| {
+        let op = ["mul", "mul", "first"][at % 3];
+        format!("%v{} = \"my.{op}\"(%v{}, %v{at}) : (i32, i32) -> i32\n", at + 2, at + 1)
+    };
+    let body: String = (0..6000).map(step).collect();
+    let text = format!("func.func @f(%v0: i32, %v1: i32) -> i32 {{\n{body}return %v6001 : i32\n}}");
+    let output = String::from_utf8(satura("opt", &[&text], "").stdout).unwrap();
+    assert_eq!([output.matches("my.mul").count(), output.matches("my.first").count()], [4000, 0]);
 }

@@ -24,12 +24,15 @@ enum Built {
     Results(InstrId),
 }
 
+/// A term, and the block from which on it can be used if it holds a pinned op.
+type Placed = (Option<Blk>, Built);
+
 struct Adopter<'g, 'a> {
     graph: &'g mut RegionGraph<'a>,
     /// Each chosen class with how it is computed, as of before any node was added.
     chosen: AHashMap<Id, (Pick, SmallVec<[Id; 3]>, Node)>,
-    /// With the block from which on it can be used, if it holds a new pinned op.
-    built: AHashMap<Id, SmallVec<[(Option<Blk>, Built); 1]>>,
+
+    built: AHashMap<Id, SmallVec<[Placed; 1]>>,
     block: Blk,
     /// The ops of the block so far.
     instrs: Vec<InstrId>,
@@ -167,7 +170,7 @@ impl Adopter<'_, '_> {
         }
     }
 
-    fn available(&self, class: Id) -> Option<(Option<Blk>, Built)> {
+    fn available(&self, class: Id) -> Option<Placed> {
         let mut places = self.built.get(&class)?.iter().rev().take(RECALL);
         places
             .find(|place| place.0.is_none_or(|from| self.graph.flow.dominates(from, self.block)))
@@ -206,7 +209,7 @@ impl Adopter<'_, '_> {
     fn build_node(
         &mut self,
         (id, old): (Id, Node),
-        parts: &[(Option<Blk>, Built)],
+        parts: &[Placed],
         site: InstrId,
     ) -> Option<(bool, Built)> {
         let graph = &mut *self.graph;

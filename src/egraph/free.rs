@@ -131,7 +131,7 @@ impl<'a> FreeTerms<'a> {
     pub fn explain(&self, rules: &Rules, from: Id, to: Id) -> Option<Explanation> {
         let meeting =
             self.terms.common_refinement(self.terms.resolve(from), self.terms.resolve(to))?;
-        let (start, links) = self.terms.prove(from, meeting, to)?;
+        let (start, links) = self.terms.prove(rules, from, meeting, to)?;
         let mut spelled = Spelled::default();
         let start = self.spell(&start, &mut spelled);
         let mut rewrites: Vec<Rewrite> = Vec::new();

@@ -159,6 +159,13 @@ impl Rules {
         rules
     }
 
+    /// What the rule with this number was compiled from, if it names its ops.
+    pub(crate) fn pattern(&self, number: u32) -> Option<&Pattern> {
+        let (Compiled { files, patterns, .. }, rule) = (&*self.0, self.all().get(number as usize)?);
+        patterns.iter().find(|Pattern { place, .. }| {
+            place.offset == rule.offset && files.source(place.file).name() == rule.source.name()
+        })
+    }
     /// All the warnings about the rules, given the op facts of `cx`.
     pub(crate) fn check(&self, cx: &Context) -> Result<Vec<Diagnostic>, Error> {
         let Compiled { files, patterns, warnings, .. } = &*self.0;

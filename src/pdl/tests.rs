@@ -195,7 +195,10 @@ fn a_rule_is_checked_against_the_facts_of_its_ops() {
             "op<io.get>(x: Value) with op<memref.load>(x)",
             "error: `memref.load` has effects, so it can be built only",
         ),
-        ("op<scf.if>(x: Value) with x", "error: `scf.if` has regions"),
+        (
+            "op<t.f>(x: Value) with op<scf.execute_region>()",
+            "error: `scf.execute_region` has a region",
+        ),
         ("op<func.return>(x: Value) with x", "error: `func.return` ends a block"),
         (
             "op<t.f>(x: Value) with op<t.f>(op<t.g>(x))",

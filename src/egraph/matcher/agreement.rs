@@ -172,6 +172,7 @@ fn search(
     matcher.with_frame(|frame| {
         let mut search = Search::exploring(&matcher, terms, frame);
         search.start_at_op(Entry::General, id);
+        search.start_at_op(Entry::Plain, id);
         if let Some(root) = Candidate::of(program, terms, node, true) {
             search.start_at_node(Entry::Exploring, id, &root);
         }
@@ -187,6 +188,7 @@ fn search(
                     };
                     (recipe.rule, recipe.builds.iter().filter_map(class).collect())
                 }
+                Action::Plain(_) => unreachable!("only a round uses the plain form"),
                 Action::Run(script) => {
                     let script = &program.scripts[script as usize];
                     frame.registers[..script.registers].copy_from_slice(&saved[..script.registers]);

@@ -53,6 +53,7 @@ impl<'a, 't> Applier<'a, 't> {
                     self.relate(frame, root, result, self.is_exact && !recipe.one_way);
                 }
             }
+            Action::Plain(rule) => drop(self.apply_plain(frame, &program.plain[rule as usize])),
             Action::Run(script) => drop(self.edit(frame, &program.scripts[script as usize])),
         }
         self.is_withheld
@@ -62,14 +63,17 @@ impl<'a, 't> Applier<'a, 't> {
     #[inline]
     pub fn add(&mut self, node: Node) -> Option<Id> {
         let (resolved, has_equal_children) = self.terms.resolve_children(node);
-        let id = if self.may_grow || node.operands().is_empty() && self.terms.has_room() {
-            self.terms.insert(resolved, false)
-        } else {
-            let known = self.terms.lookup_node(resolved);
-            self.is_withheld |= known.is_none();
-            known?
+        let id = match self.terms.lookup_node(resolved) {
+            Some(known) => known,
+            None if self.may_grow || node.operands().is_empty() && self.terms.has_room() => {
+                self.terms.insert(resolved, false)
+            }
+            None => {
+                self.is_withheld = true;
+                return None;
+            }
         };
-        if self.vouches {
+        if self.vouches && self.terms.cost(id).is_none() {
             self.terms.vouch_for(id);
         }
         let (class, is_equal) = self.terms.resolve_exactly(id);
@@ -83,8 +87,10 @@ impl<'a, 't> Applier<'a, 't> {
     /// Records that `target` is equal to `source`, or refines it.
     #[inline]
     pub fn relate(&mut self, frame: &Frame, source: Id, target: Id, is_exact: bool) {
-        if self.terms.find(source) == self.terms.find(target) { return; }
-let (terms, cause) =
+        if self.terms.find(source) == self.terms.find(target) {
+            return;
+        }
+        let (terms, cause) =
             (&mut *self.terms, Cause::Rule(self.matcher.rule_of(self.found.action)));
         let step = terms.steps().len();
         let is_news = match (is_exact, self.found.trail.crossed) {

@@ -8,7 +8,7 @@ use super::frame::{Frame, List, View};
 use super::natives;
 use super::parts::body_attribute;
 use super::search::Search;
-use crate::egraph::terms::{Id, OpaqueId, Verdict};
+use crate::egraph::terms::{Id, OpForm, OpaqueId, Verdict};
 use crate::ir::{OpName, Type};
 use crate::pdl::bytecode::{
     Creation, Edit, Instr, LiteralId, Reg, Replacement, ResultTypes, Script,
@@ -18,7 +18,7 @@ use crate::pdl::natives::{Origin, Value, bodies};
 type Classes = SmallVec<[Id; 2]>;
 
 impl Applier<'_, '_> {
-    fn ill_typed<T>(&self, reason: String) -> Option<T> {
+    pub fn ill_typed<T>(&self, reason: String) -> Option<T> {
         self.matcher.linked.note_ill_typed(self.matcher.rule_of(self.found.action), reason);
         None
     }
@@ -181,7 +181,7 @@ impl Applier<'_, '_> {
         op
     }
 
-    fn complete(&mut self, description: &Description) -> Option<OpaqueId> {
+    pub fn complete(&mut self, description: &Description) -> Option<OpaqueId> {
         match description.complete(self.terms.setting.cx) {
             Ok(op) => Some(self.terms.intern_op(op)),
             Err(reason) => self.ill_typed(reason),
@@ -189,12 +189,19 @@ impl Applier<'_, '_> {
     }
 
     /// The classes of the results of a new op.
-    fn add_op(&mut self, op: OpaqueId, operands: &[Id]) -> Option<Classes> {
-        self.is_exact &= operands.iter().all(|&operand| self.terms.resolve_exactly(operand).1);
-        let node = self.terms.op_node(op, operands);
+    #[inline]
+    pub fn add_op(&mut self, op: OpaqueId, operands: &[Id]) -> Option<Classes> {
+        let node = match self.terms.op_form(op) {
+            OpForm::Opaque if operands.len() <= 2 => self.terms.opaque_node(op, operands),
+            _ => {
+                self.is_exact &=
+                    operands.iter().all(|&operand| self.terms.resolve_exactly(operand).1);
+                self.terms.op_node(op, operands)
+            }
+        };
         let whole = self.add(node)?;
         match self.terms.op(op).results.len() {
-            1 => Some(Classes::from_slice(&[whole])),
+            1 => Some(Classes::from_buf_and_len([whole; 2], 1)),
             count => (0..count)
                 .map(|at| {
                     let node = self.terms.result_node(whole, at, self.terms.op(op).results[at]);
@@ -246,14 +253,22 @@ impl Applier<'_, '_> {
         if old().eq(new()) {
             return Some(());
         }
+        self.wrong_types(&mut old(), &mut new())
+    }
+
+    pub fn wrong_types(
+        &self,
+        old: &mut dyn Iterator<Item = Type>,
+        new: &mut dyn Iterator<Item = Type>,
+    ) -> Option<()> {
         let cx = self.terms.setting.cx;
         let show = |types: &mut dyn Iterator<Item = Type>| {
             types.map(|ty| cx.show_type(ty)).collect::<Vec<_>>().join(", ")
         };
         self.ill_typed(format!(
             "it replaces results of types ({}) by values of types ({})",
-            show(&mut old()),
-            show(&mut new())
+            show(old),
+            show(new)
         ))
     }
 

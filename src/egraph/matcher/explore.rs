@@ -37,7 +37,7 @@ const DETOUR_WORK_PER_NODE: usize = 32;
 
 /// Congruence is restored within a round too, after this much work for each node. Duplicates would
 /// otherwise multiply the matches in a class that has just taken in many others.
-const WORK_PER_REPAIR: usize = 8;
+const WORK_PER_REPAIR: usize = 2;
 
 /// How much work is done between two questions whether to stop.
 const POLL_INTERVAL: usize = 8192;
@@ -88,7 +88,7 @@ fn entries(matcher: &Matcher, terms: &Terms) -> impl Iterator<Item = Entry> + us
         !matcher.linked.program().entry(entry).is_empty()
             && (entry != Entry::Explosive || terms.setting.effort == Effort::Max)
     };
-    [Entry::Exploring, Entry::Explosive, Entry::General, Entry::MultiRoot]
+    [Entry::Exploring, Entry::Explosive, Entry::General, Entry::Plain, Entry::MultiRoot]
         .map(|entry| is_on(entry).then_some(entry))
         .into_iter()
         .flatten()
@@ -143,8 +143,7 @@ impl Explorer {
         });
         terms.rebuild();
 
-        if *KNOB == 9 { eprintln!("r{} roots {} work {} nodes {} size {} classes {}", self.round, changes.roots.count_ones(..), self.work, terms.node_count(), terms.size(), terms.class_count()); } //DBG
-self.round += 1;
+        self.round += 1;
         let may_resume = self.full_at.is_none() && self.is_waiting() || !self.unfinished.is_clear();
         match terms.progress() != before || may_resume {
             _ if terms.poll() => Exploration::Ended(Stop::Interrupted),
@@ -303,7 +302,7 @@ impl Round<'_, '_> {
             account.added += terms.node_count() - before;
         }
         frame.clear();
-        if explorer.work - explorer.repaired_at > *KNOB * terms.node_count() {
+        if explorer.work - explorer.repaired_at > WORK_PER_REPAIR * terms.node_count() {
             explorer.repaired_at = explorer.work;
             terms.canonicalize();
         }
@@ -318,11 +317,19 @@ fn start(search: &mut Search, entries: &[Entry], id: Id) {
     search.has_detours = node.operands().iter().any(|&child| terms.has_refinements(child));
     for &entry in entries {
         match (entry, &candidate) {
+            (Entry::Plain, _) => match &search.matcher.linked.plain {
+                Some(rules)
+                    if search.changes.is_some()
+                        && terms.are_ops_plain()
+                        && !terms.records_proofs() =>
+                {
+                    search.start_plain(rules, id);
+                }
+                _ => search.start_at_op(entry, id),
+            },
             (Entry::General, _) => search.start_at_op(entry, id),
             (Entry::MultiRoot, _) | (_, None) => {}
             (_, Some(root)) => search.start_at_node(entry, id, root),
         }
     }
 }
-
-static KNOB: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| std::env::var("K").map_or(WORK_PER_REPAIR, |k| k.parse().unwrap())); //DBG

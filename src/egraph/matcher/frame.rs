@@ -49,6 +49,7 @@ impl Trail {
 pub(super) enum Action {
     Cook(u32),
     Run(u32),
+    Plain(u32),
 }
 
 /// A rule whose pattern and conditions hold.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use ahash::AHashMap;
 
 use super::Matcher;
+use super::plain::PlainRules;
 use crate::ir::{Context, Diagnostic, Error, OpName, Severity};
 use crate::pdl::bytecode::{LiteralId, LiteralKind, Program};
 use crate::pdl::{Rule, Rules};
@@ -29,6 +30,7 @@ pub struct Linked {
     /// Whether rules match ops of each name, by its handle.
     watched: Vec<bool>,
     pub(super) has_user_rules: bool,
+    pub(super) plain: Option<PlainRules>,
     warnings: Vec<Diagnostic>,
     reports: Mutex<Reports>,
 }
@@ -63,6 +65,7 @@ impl Linked {
         Ok(Arc::new(Self {
             rules: rules.clone(),
             watched,
+            plain: PlainRules::new(rules, cx, &handles),
             has_user_rules: rules.iter().any(|rule| !rule.built_in),
             handles,
             literals,

@@ -16,6 +16,7 @@ mod frame;
 mod linked;
 mod natives;
 mod parts;
+mod plain;
 mod probe;
 mod search;
 mod views;
@@ -29,7 +30,7 @@ use ahash::AHashMap;
 use self::apply::Applier;
 pub(crate) use self::create::Description;
 use self::explore::Explorer;
-use self::frame::{Action, Frame};
+use self::frame::{Action, Frame, Match};
 pub use self::linked::Linked;
 pub use self::probe::{Attempt, Probe};
 use self::search::{Candidate, Search};
@@ -39,7 +40,8 @@ use super::terms::{
     Cause, Exploration, Id, InputOp, InputOps, Node, OpaqueId, Rewriter, Terms, Verdict,
 };
 use crate::ir::OpName;
-use crate::pdl::bytecode::Entry;
+use crate::pdl::Rules;
+use crate::pdl::bytecode::{Entry, PLAIN_REGISTERS, Program};
 
 /// The rules at work on one graph.
 pub struct Matcher {
@@ -51,6 +53,8 @@ pub struct Matcher {
     readings: RefCell<Readings>,
     /// The ops that rules have built so far, by their parts; `None` for one that is not valid.
     built: RefCell<AHashMap<Box<[u32]>, Option<OpaqueId>>>,
+    /// For each op that a plain rule builds.
+    last_built: Box<[Cell<plain::LastBuilt>]>,
     /// Some search has stopped before it had seen all matches.
     is_out_of_fuel: Cell<bool>,
 }
@@ -58,6 +62,7 @@ pub struct Matcher {
 impl Matcher {
     fn new(linked: Arc<Linked>) -> Self {
         Self {
+            last_built: vec![Cell::new(None); linked.program().plain_ops as usize].into(),
             linked,
             frames: RefCell::default(),
             explorer: RefCell::default(),
@@ -70,8 +75,9 @@ impl Matcher {
     #[inline]
     fn with_frame<T>(&self, work: impl FnOnce(&mut Frame) -> T) -> T {
         let spare = self.frames.borrow_mut().pop();
-        let mut frame =
-            spare.unwrap_or_else(|| Box::new(Frame::new(self.linked.program().registers)));
+        let mut frame = spare.unwrap_or_else(|| {
+            Box::new(Frame::new(self.linked.program().registers.max(PLAIN_REGISTERS)))
+        });
         let result = work(&mut frame);
         frame.clear();
         self.frames.borrow_mut().push(frame);
@@ -81,28 +87,37 @@ impl Matcher {
     /// The number of the rule that has matched.
     #[inline]
     fn rule_of(&self, action: Action) -> u32 {
-        match action {
-            Action::Cook(recipe) => self.linked.program().recipes[recipe as usize].rule,
-            Action::Run(script) => self.linked.program().scripts[script as usize].rule,
-        }
+        rule_of(self.linked.program(), action)
     }
 
-    /// Puts the matches in the order in which they are applied: by benefit, then smallest first.
+    /// Puts the matches in the order in which they are applied.
+    #[inline]
     fn sort(&self, frame: &mut Frame) {
-        let (program, rules) = (self.linked.program(), self.linked.rules().all());
-        if frame.matches.windows(2).all(|pair| pair[0].action == pair[1].action) {
-            return;
+        let key = |found: &Match| precedence(self.linked.rules(), found.action);
+        if !frame.matches.is_sorted_by(|a, b| a.action == b.action || key(a) <= key(b)) {
+            frame.matches.sort_by_key(key);
         }
-        frame.matches.sort_by_key(|found| {
-            let size = match found.action {
-                Action::Cook(recipe) => program.recipes[recipe as usize].size,
-                Action::Run(_) => u16::MAX,
-            };
-            let number = self.rule_of(found.action);
-            let rule = &rules[number as usize];
-            (Reverse(rule.benefit), size, rule.fingerprint, number)
-        });
     }
+}
+
+#[inline]
+fn rule_of(program: &Program, action: Action) -> u32 {
+    match action {
+        Action::Cook(recipe) => program.recipes[recipe as usize].rule,
+        Action::Run(script) => program.scripts[script as usize].rule,
+        Action::Plain(rule) => program.scripts[program.plain[rule as usize].script as usize].rule,
+    }
+}
+
+/// Orders the matches at one root: by benefit, then smallest first, then by what their rules say.
+fn precedence(rules: &Rules, action: Action) -> (Reverse<u16>, u16, u64, u32) {
+    let size = match action {
+        Action::Cook(recipe) => rules.program().recipes[recipe as usize].size,
+        Action::Run(_) | Action::Plain(_) => u16::MAX,
+    };
+    let number = rule_of(rules.program(), action);
+    let rule = &rules.all()[number as usize];
+    (Reverse(rule.benefit), size, rule.fingerprint, number)
 }
 
 impl Rewriter for Matcher {

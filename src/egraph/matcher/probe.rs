@@ -70,7 +70,7 @@ impl Probe {
             let before = frame.furthest.as_ref().map(|furthest| furthest.0);
             let mut search = Search::exploring(&matcher, terms, &mut frame);
             (search.program, search.users) = (&self.program, users.as_ref());
-            if matches!(self.entry, Entry::General | Entry::MultiRoot) {
+            if matches!(self.entry, Entry::General | Entry::Plain | Entry::MultiRoot) {
                 search.start_at_op(Entry::Probe, id);
             } else if let Some(root) = Candidate::unfiltered(terms, terms.node(id), true) {
                 search.start_at_node(Entry::Probe, id, &root);

@@ -102,7 +102,6 @@ pub(super) struct Search<'s, 't> {
     most_visits: u32,
     /// Its caller searches again if it stops early.
     is_a_part: bool,
-    
 }
 
 impl<'s, 't> Search<'s, 't> {
@@ -123,7 +122,6 @@ impl<'s, 't> Search<'s, 't> {
             visits: 0,
             most_visits: if terms.setting.effort == Effort::Max { MOST_VISITS } else { VISITS },
             is_a_part: false,
-            
         }
     }
 
@@ -215,20 +213,20 @@ impl<'s, 't> Search<'s, 't> {
             trail.is_fresh |= changes.nodes.contains(id.into());
             return (trail.is_fresh || descends).then_some(trail);
         }
-        
+
         Some(Trail { is_fresh: true, ..trail })
     }
 
     /// The nodes of a class that this round sees. One that follows a new node has just joined the class,
-/// so it counts as changed in the next round.
-#[inline]
-pub fn members(&self, class: Id) -> impl Iterator<Item = Id> + use<'s, 't> {
-    let end = self.changes.map_or(usize::MAX, |changes| changes.nodes.len());
-    let is_seen = move |&(at, id): &(usize, Id)| usize::from(id) < end || at < EARLY_MEMBERS;
-    self.terms.members(class).enumerate().take_while(is_seen).map(|member| member.1)
-}
+    /// so it counts as changed in the next round.
+    #[inline]
+    pub fn members(&self, class: Id) -> impl Iterator<Item = Id> + use<'s, 't> {
+        let end = self.changes.map_or(usize::MAX, |changes| changes.nodes.len());
+        let is_seen = move |&(at, id): &(usize, Id)| usize::from(id) < end || at < EARLY_MEMBERS;
+        self.terms.members(class).enumerate().take_while(is_seen).map(|member| member.1)
+    }
 
-/// Runs `rest` with the node `id`, which the class `via` has led to, on the path of a proof.
+    /// Runs `rest` with the node `id`, which the class `via` has led to, on the path of a proof.
     #[inline]
     pub fn passing(&mut self, via: Id, id: Id, rest: impl FnOnce(&mut Self)) {
         let (terms, length) = (self.terms, self.frame.path.len());

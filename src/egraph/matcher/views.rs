@@ -109,11 +109,13 @@ impl<'s> Search<'s, '_> {
     /// Matches the rules at an op with effects, whose node is not in the graph.
     pub fn start_at_effect(&mut self, node: Node) {
         let Kind::Opaque(op) = node.kind() else { return };
-        self.each_root(Entry::General, None, |search, step, arrival| {
-            if let Some(case) = search.case_for(step, arrival.named, search.terms.op(op).name) {
-                search.run_on_opaque(case.block, (op, node), arrival, Trail::START);
-            }
-        });
+        for entry in [Entry::General, Entry::Plain] {
+            self.each_root(entry, None, |search, step, arrival| {
+                if let Some(case) = search.case_for(step, arrival.named, search.terms.op(op).name) {
+                    search.run_on_opaque(case.block, (op, node), arrival, Trail::START);
+                }
+            });
+        }
     }
 
     fn each_root(

@@ -33,8 +33,8 @@ struct Row {
     unpinned: u32,
     /// The number of ops in the smallest tree of the class.
     size: u32,
-/// The last pass in which its representative form was copied, if it had to be.
-settled_in: u32,
+    /// The last pass in which its representative form was copied, if it had to be.
+    settled_in: u32,
 }
 
 /// What is kept for each class if there are users' rules.
@@ -44,8 +44,8 @@ pub(super) struct Preferences {
     is_in_use: bool,
     /// [`Terms::progress`] when edges were last propagated.
     propagated_at: usize,
-/// How often they were.
-pass: u32,
+    /// How often they were.
+    pass: u32,
     /// Some search along edges has been cut short.
     is_cut_short: Cell<bool>,
     work: Cell<u32>,
@@ -151,7 +151,12 @@ impl Terms<'_> {
 
     pub(super) fn add_preference_row(&mut self, node: Node) {
         let size = self.tree_size(node);
-        self.preferences.rows.push(Row { preferred: Cell::new(NONE), unpinned: NONE, size, settled_in: 0 });
+        self.preferences.rows.push(Row {
+            preferred: Cell::new(NONE),
+            unpinned: NONE,
+            size,
+            settled_in: 0,
+        });
     }
 
     #[inline]
@@ -245,24 +250,25 @@ impl Terms<'_> {
 
     /// Copies a node over the classes that its children are unpinned to, or else prefer.
     pub(super) fn follow_preferences(&mut self, id: Id) {
-    self.follow_within(id, MOST_SETTLED);
-}
-
-/// A preferred class is often younger than the nodes that are copied over it. If it came to prefer a
-/// copy of its own only afterwards, all above would be copied again for each such class on the way.
-fn settle(&mut self, class: Id, depth: usize) {
-    let (target, pass) = (self.preferred(class), self.preferences.pass);
-    if depth > 0 && self.preference(target).settled_in != pass {
-        self.follow_within(self.form_id(target), depth - 1);
+        self.follow_within(id, MOST_SETTLED);
     }
-}
 
-fn follow_within(&mut self, id: Id, depth: usize) {
-if self.form_id(id) == id {
-    self.preference_mut(id).settled_in = self.preferences.pass;
-}
-if !self.is_live(id) || self.is_effect(id) || self.is_stale(id) || !self.has_room() {
-return; }
+    /// A preferred class is often younger than the nodes that are copied over it. If it came to prefer a
+    /// copy of its own only afterwards, all above would be copied again for each such class on the way.
+    fn settle(&mut self, class: Id, depth: usize) {
+        let (target, pass) = (self.preferred(class), self.preferences.pass);
+        if depth > 0 && self.preference(target).settled_in != pass {
+            self.follow_within(self.form_id(target), depth - 1);
+        }
+    }
+
+    fn follow_within(&mut self, id: Id, depth: usize) {
+        if self.form_id(id) == id {
+            self.preference_mut(id).settled_in = self.preferences.pass;
+        }
+        if !self.is_live(id) || self.is_effect(id) || self.is_stale(id) || !self.has_room() {
+            return;
+        }
         let node = self.node(id).map(|child| self.find(child));
         if self.is_above_pinned(id) {
             if self.preference(id).unpinned == NONE || self.form_id(id) == id {
@@ -272,8 +278,8 @@ return; }
             return;
         }
         node.operands().iter().for_each(|&child| self.settle(child, depth));
-let node = node.map(|child| self.find(child));
-let preferred = node.map(|child| self.preferred(child));
+        let node = node.map(|child| self.find(child));
+        let preferred = node.map(|child| self.preferred(child));
         if preferred != node {
             let copy = self.insert(preferred, false);
             self.link_copy(id, copy, self.form_id(id) == id);
@@ -308,8 +314,8 @@ let preferred = node.map(|child| self.preferred(child));
             return false;
         }
         self.join_cycles();
-self.canonicalize();
-self.preferences.pass += 1;
+        self.canonicalize();
+        self.preferences.pass += 1;
         for id in (0..self.node_count()).map(Id::from) {
             if !self.is_live(id) || self.is_effect(id) || self.is_stale(id) {
                 continue;

@@ -84,8 +84,8 @@ pub struct Terms<'a> {
     sweep: u32,
     /// Some class that is in use was forwarded, so those above it may be out of date.
     has_stale: bool,
-/// Some class was.
-has_forwards: bool,
+    /// Some class was.
+    has_forwards: bool,
     /// The oldest class that a union has absorbed, of those that nodes still name as a child.
     first_absorbed: Option<Id>,
 
@@ -118,7 +118,8 @@ impl<'a> Terms<'a> {
             depth: 0,
             postponed: Vec::new(),
             sweep: 1,
-            has_stale: false, has_forwards: false,
+            has_stale: false,
+            has_forwards: false,
             first_absorbed: None,
 
             unions: 0,
@@ -213,7 +214,8 @@ impl<'a> Terms<'a> {
     #[inline(always)]
     pub fn resolve_exactly(&self, id: Id) -> (Id, bool) {
         let class = self.find(id);
-        if !self.has_forwards || self.rows.class(class).forward == NONE { (class, true)
+        if !self.has_forwards || self.rows.class(class).forward == NONE {
+            (class, true)
         } else {
             self.follow_forwards(class)
         }

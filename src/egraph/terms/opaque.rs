@@ -91,8 +91,10 @@ pub(super) struct OpaqueOps {
     entries: Table<OpaqueId, Entry>,
     index: AHashMap<OpaqueOp, OpaqueId>,
     has_bodies: bool,
-/// The most results and packs that lie between an op and the next.
-most_indirections: usize,
+    /// The most results and packs that lie between an op and the next.
+    most_indirections: usize,
+    /// Some op that a rule names is beyond the plain form of rules.
+    has_rich_op: bool,
 }
 
 impl OpaqueOps {
@@ -109,11 +111,11 @@ impl OpaqueOps {
     }
 
     /// The most levels of nodes that one op takes.
-pub fn levels(&self) -> usize {
-    1 + self.most_indirections
-}
+    pub fn levels(&self) -> usize {
+        1 + self.most_indirections
+    }
 
-pub fn is_watched(&self, id: OpaqueId) -> bool {
+    pub fn is_watched(&self, id: OpaqueId) -> bool {
         self.entries[id].is_watched
     }
 }
@@ -172,11 +174,15 @@ impl Terms<'_> {
             op: op.clone(),
         };
         self.opaque.has_bodies |= op.bodies.is_some();
-if entry.is_watched {
-    let children = op.operands.len() + op.bodies.map_or(0, |it| it.captures as usize);
-    let indirections = children.saturating_sub(2) / 2 + usize::from(op.results.len() > 1);
-    self.opaque.most_indirections = self.opaque.most_indirections.max(indirections);
-}
+        if entry.is_watched {
+            let children = op.operands.len() + op.bodies.map_or(0, |it| it.captures as usize);
+            let indirections = children.saturating_sub(2) / 2 + usize::from(op.results.len() > 1);
+            self.opaque.most_indirections = self.opaque.most_indirections.max(indirections);
+            self.opaque.has_rich_op |= op.results.len() != 1
+                || op.bodies.is_some()
+                || children > if entry.commutative { 2 } else { 3 }
+                || facts.traits.contains(Traits::OPERAND_SEGMENTS);
+        }
         let id = self.opaque.entries.push(entry);
         self.opaque.index.insert(op, id);
         id
@@ -216,6 +222,12 @@ if entry.is_watched {
         self.permissions(id).contains(Permissions::SHARE)
             && !signature.results.is_empty()
             && dialect::effects(&signature).is_empty()
+    }
+
+    /// Whether each op that a rule names has one result, no regions, and operands that fit one node.
+    #[inline]
+    pub fn are_ops_plain(&self) -> bool {
+        !self.opaque.has_rich_op
     }
 
     /// Whether any op of the graph has regions.
@@ -293,11 +305,16 @@ if entry.is_watched {
     }
 
     /// The node of an op on `operands`, whatever scalar meaning it has. It is not added yet.
+    #[inline]
     pub fn opaque_node(&mut self, op: OpaqueId, operands: &[Id]) -> Node {
         let commuting = self.opaque.entries[op].commutative.then_some(operands.len());
         if operands.len() <= 2 {
             return Node::opaque(op, commuting, operands);
         }
+        self.wide_node(op, commuting, operands)
+    }
+
+    fn wide_node(&mut self, op: OpaqueId, commuting: Option<usize>, operands: &[Id]) -> Node {
         let mut operands: SmallVec<[Id; 8]> = operands.iter().map(|&it| self.resolve(it)).collect();
         if commuting.is_some() {
             operands.sort_unstable();

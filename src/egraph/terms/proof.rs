@@ -11,6 +11,8 @@ use ahash::AHashMap;
 
 use super::congruence::CONGRUENCE;
 use super::{Cause, Id, Node, StepKind, Terms, Visit};
+use crate::pdl::Rules;
+use crate::pdl::pattern::{DefKind, Pattern, Var};
 
 /// The most steps that are looked at for one chain, and how deep they may nest.
 const MOST_WORK: usize = 2_000_000;
@@ -50,8 +52,54 @@ fn reversed(chain: Chain) -> Chain {
 /// A term, and a chain that leads to it or from it.
 type Converted = (Rc<Tree>, Chain);
 
+/// One side of a rule's application, from one of its ops down.
+#[derive(Clone, Copy)]
+struct Instance<'p> {
+    visits: &'p [Visit],
+    at: usize,
+    /// That op in the text of the rule, if it is known. Classes alone do not tell a variable from an
+    /// op that is equal to it.
+    written: Option<(&'p Pattern, Var)>,
+    /// The visits of a built side go from right to left.
+    is_built: bool,
+}
+
+impl Instance<'_> {
+    /// The part at one operand of `node`, which is the op here. `None` if that is a variable.
+    fn below(self, node: Node, position: usize) -> Option<Self> {
+        let operands = node.operands();
+        let written = self.written.filter(|_| !node.is_commutative()).and_then(|(pattern, var)| {
+            let list = &pattern.operation(var)?.operands;
+            let is_aligned =
+                list.len() == operands.len() && !list.iter().any(|&it| pattern.is_range(it));
+            is_aligned.then_some((pattern, list))
+        });
+        let (mut twins, mut part) = (0, None);
+        if let Some((pattern, list)) = written {
+            let op_at = |at: usize| {
+                pattern.producer(list[at]).filter(|&op| (op >= pattern.rewrite) == self.is_built)
+            };
+            let earlier = if self.is_built { position + 1..list.len() } else { 0..position };
+            twins = earlier
+                .filter(|&at| operands[at] == operands[position] && op_at(at).is_some())
+                .count();
+            part = op_at(position).map(|op| (pattern, op));
+            if part.is_none() && list[position] < pattern.rewrite {
+                let is_refined = |&at: &usize| {
+                    self.visits[at].node.is_none() && self.visits[at].via == operands[position]
+                };
+                let at = (self.at + 1..self.visits.len()).find(is_refined)?;
+                return Some(Self { at, written: None, ..self });
+            }
+        }
+        let named = (self.at + 1..self.visits.len())
+            .filter(|&at| self.visits[at].via == operands[position]);
+        Some(Self { at: named.take(twins + 1).last()?, written: part, ..self })
+    }
+}
 struct Prover<'p, 'a> {
     terms: &'p Terms<'a>,
+    rules: &'p Rules,
     originals: &'p [Node],
     /// For each id, the steps that can be taken from it, in order, and where to.
     leaving: AHashMap<Id, Vec<(usize, Id)>>,
@@ -64,7 +112,13 @@ impl Terms<'_> {
     /// The term `from`, and the rewrites from it to the term `to`, by way of `meeting`, which refines both.
     ///
     /// `None` if proofs were not recorded, no steps lead there, or the chain is too long.
-    pub fn prove(&self, from: Id, meeting: Id, to: Id) -> Option<(Rc<Tree>, Vec<Link>)> {
+    pub fn prove(
+        &self,
+        rules: &Rules,
+        from: Id,
+        meeting: Id,
+        to: Id,
+    ) -> Option<(Rc<Tree>, Vec<Link>)> {
         let mut leaving: AHashMap<Id, Vec<(usize, Id)>> = AHashMap::new();
         for (at, step) in self.steps().iter().enumerate() {
             leaving.entry(step.source).or_default().push((at, step.target));
@@ -74,7 +128,8 @@ impl Terms<'_> {
         }
         let originals = self.trace.originals.as_deref()?;
         let trees = AHashMap::new();
-        let mut prover = Prover { terms: self, originals, leaving, trees, work: 0, depth: 0 };
+        let mut prover =
+            Prover { terms: self, rules, originals, leaving, trees, work: 0, depth: 0 };
         let now = self.steps().len();
         let chain = match prover.between(from, to, now) {
             Some(chain) => chain,
@@ -145,9 +200,25 @@ impl Prover<'_, '_> {
         let (step, terms) = (self.terms.steps()[number], self.terms);
         let (cause, is_one_way) = (step.cause, step.kind == StepKind::OneWay);
         let link = |before, after| Link { cause, is_reversed: false, is_one_way, before, after };
+        let pattern = match cause {
+            Cause::Rule(rule) => self.rules.pattern(rule),
+            Cause::Engine(_) => None,
+        };
+        let roots = pattern.and_then(|pattern| {
+            pattern.rewritten().find_map(|(_, kind)| match kind {
+                DefKind::Replace { op, with } => Some((pattern, *op, *with.first()?)),
+                _ => None,
+            })
+        });
+        let left = roots.map(|(pattern, op, _)| (pattern, op));
+        let right =
+            roots.map(|(pattern, _, with)| (pattern, pattern.producer(with).unwrap_or(with)));
+        let side = |visits, written, is_built| Instance { visits, at: 0, written, is_built };
         if let Some(sides) = terms.trace.sides.get(&number)
-            && let Some((before, mut chain)) = self.raise(step.source, &sides.matched, 0, number)
-            && let Some((after, rest)) = self.lower(&sides.built, 0, step.target, number)
+            && let Some((before, mut chain)) =
+                self.raise(step.source, side(&sides.matched, left, false), number)
+            && let Some((after, rest)) =
+                self.lower(side(&sides.built, right, true), step.target, number)
         {
             chain.push(link(before, after));
             chain.extend(rest);
@@ -155,7 +226,7 @@ impl Prover<'_, '_> {
         }
         let (source, target) = (self.original(step.source), self.original(step.target));
         if step.cause == CONGRUENCE && source.head() == target.head() {
-            let convert = |this: &mut Self, from, to| {
+            let convert = |this: &mut Self, _, from, to| {
                 Some((this.tree(from)?, this.between(from, to, number)?))
             };
             if let Some(parts) = self.pair(source, target, &convert) {
@@ -165,36 +236,32 @@ impl Prover<'_, '_> {
         Some(vec![link(self.tree(step.source)?, self.tree(step.target)?)])
     }
 
-    /// What `convert` gives for the children of two nodes, in an order in which it succeeds.
+    /// What `convert` gives for the children of two nodes and their positions, in an order in which
+    /// it succeeds.
     fn pair(
         &mut self,
         from: Node,
         to: Node,
-        convert: &dyn Fn(&mut Self, Id, Id) -> Option<Converted>,
+        convert: &dyn Fn(&mut Self, [usize; 2], Id, Id) -> Option<Converted>,
     ) -> Option<Vec<Converted>> {
-        let mut targets = to.operands().to_vec();
-        let mut attempt = |targets: &[Id]| {
-            let pairs = from.operands().iter().zip(targets);
-            self.nested(|this| pairs.map(|(&from, &to)| convert(this, from, to)).collect())
+        let mut attempt = |swap: usize| {
+            let part = |this: &mut Self, at: usize| {
+                let other = if at < 2 { at ^ swap } else { at };
+                convert(this, [at, other], from.operands()[at], *to.operands().get(other)?)
+            };
+            self.nested(|this| (0..from.operands().len()).map(|at| part(this, at)).collect())
         };
-        attempt(&targets).or_else(|| {
-            to.is_commutative().then(|| targets.swap(0, 1))?;
-            attempt(&targets)
-        })
+        attempt(0).or_else(|| to.is_commutative().then(|| attempt(1))?)
     }
 
-    /// The first visit after the one at `parent` that is named as `child`.
-    fn below(visits: &[Visit], parent: usize, child: Id) -> Option<usize> {
-        (parent + 1..visits.len()).find(|&at| visits[at].via == child)
-    }
-
-    /// Rewrites the term `from` into the instance that starts at `visits[at]`.
-    fn raise(&mut self, from: Id, visits: &[Visit], at: usize, time: usize) -> Option<Converted> {
-        let Visit { id, node, .. } = *visits.get(at)?;
+    /// Rewrites the term `from` into an instance.
+    fn raise(&mut self, from: Id, instance: Instance, time: usize) -> Option<Converted> {
+        let Visit { id, node, .. } = *instance.visits.get(instance.at)?;
         let mut chain = self.between(from, id, time)?;
         let Some(node) = node else { return Some((self.tree(id)?, chain)) };
-        let convert = |this: &mut Self, from, to| match Self::below(visits, at, to) {
-            Some(next) => this.raise(from, visits, next, time),
+        let convert = |this: &mut Self, at: [usize; 2], from, to| match instance.below(node, at[1])
+        {
+            Some(next) => this.raise(from, next, time),
             None => Some((this.tree(to)?, this.between(from, to, time)?)),
         };
         let (tree, inner) = within(node, self.pair(self.original(id), node, &convert)?, true);
@@ -202,12 +269,13 @@ impl Prover<'_, '_> {
         Some((tree, chain))
     }
 
-    /// Rewrites the instance that starts at `visits[at]` into the term `to`.
-    fn lower(&mut self, visits: &[Visit], at: usize, to: Id, time: usize) -> Option<Converted> {
-        let Visit { id, node, .. } = *visits.get(at)?;
+    /// Rewrites an instance into the term `to`.
+    fn lower(&mut self, instance: Instance, to: Id, time: usize) -> Option<Converted> {
+        let Visit { id, node, .. } = *instance.visits.get(instance.at)?;
         let Some(node) = node else { return Some((self.tree(id)?, self.between(id, to, time)?)) };
-        let convert = |this: &mut Self, from, to| match Self::below(visits, at, from) {
-            Some(next) => this.lower(visits, next, to, time),
+        let convert = |this: &mut Self, at: [usize; 2], from, to| match instance.below(node, at[0])
+        {
+            Some(next) => this.lower(next, to, time),
             None => Some((this.tree(from)?, this.between(from, to, time)?)),
         };
         let original = self.original(id);

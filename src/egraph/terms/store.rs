@@ -8,7 +8,6 @@ use std::cell::Cell;
 
 use hashbrown::HashTable;
 
-
 use super::{Kind, Node};
 use crate::ir::entity;
 
@@ -138,10 +137,10 @@ impl Store {
     #[inline]
     fn file(&mut self, node: Node, id: Id) -> Option<Id> {
         let hash = node.hash_word();
-let known = self.index.find(hash, |entry| entry.0 == node).map(|entry| entry.1);
-if known.is_none() {
-    self.index.insert_unique(hash, (node, id), hash_entry);
-}
-known
-}
+        let known = self.index.find(hash, |entry| entry.0 == node).map(|entry| entry.1);
+        if known.is_none() {
+            self.index.insert_unique(hash, (node, id), hash_entry);
+        }
+        known
+    }
 }

@@ -65,7 +65,13 @@ impl Compiler {
 
         let Path { mut edges, ops, next, .. } = path;
         edges.push((Instr::Run(self.program.scripts.len() as u32), 0));
-        let entry = if roots.len() == 1 { Entry::General } else { Entry::MultiRoot };
+        let plain = self.plain_rule(pattern, self.program.scripts.len() as u32);
+        let entry = match roots.len() {
+            1 if plain.is_some() => Entry::Plain,
+            1 => Entry::General,
+            _ => Entry::MultiRoot,
+        };
+        self.program.plain.extend(plain);
         let reach = ops.iter().map(|op| op.2).max().unwrap_or(1);
         self.add_path(entry, &edges, next.into(), reach);
         self.program.scripts.push(script);

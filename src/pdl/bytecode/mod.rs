@@ -8,6 +8,7 @@ mod display;
 mod filter;
 mod general;
 mod number;
+mod plain;
 mod probe;
 mod recipe;
 mod scalar;
@@ -20,6 +21,7 @@ use ahash::AHashMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::filter::{CONSTANT, Filter, Outline, fold_tags};
+pub(crate) use self::plain::{Literal, PLAIN_REGISTERS, PlainBuild, PlainRule, PlainTest};
 pub(crate) use self::recipe::{Build, Calculation, Known, Probe, Recipe, Slot, Ty};
 pub(crate) use self::script::{Creation, Edit, Replacement, ResultTypes, Script};
 pub(crate) use self::trie::Edge;
@@ -232,6 +234,8 @@ pub(crate) enum Entry {
     Flagged,
     /// Rules that name their ops.
     General,
+    /// Those of them that also have a [`PlainRule`].
+    Plain,
     /// Those of them that look at users.
     MultiRoot,
     /// One rule, with a [`Instr::Reached`] after each test.
@@ -239,9 +243,9 @@ pub(crate) enum Entry {
 }
 
 impl Entry {
-    const ALL: [Entry; 7] = {
+    const ALL: [Entry; 8] = {
         use Entry::*;
-        [Scalar, Explosive, Exploring, Flagged, General, MultiRoot, Probe]
+        [Scalar, Explosive, Exploring, Flagged, General, Plain, MultiRoot, Probe]
     };
 }
 
@@ -257,6 +261,11 @@ pub(crate) struct Program {
     pub recipes: Vec<Recipe>,
     #[serde(skip)]
     pub scripts: Vec<Script>,
+    #[serde(skip)]
+    pub plain: Vec<PlainRule>,
+    /// How many ops those build in all.
+    #[serde(skip)]
+    pub plain_ops: u32,
     #[serde(skip)]
     pub calls: Vec<NativeCall>,
     #[serde(skip)]

@@ -210,7 +210,7 @@ impl Path<'_> {
 }
 
 /// The operand variables that `top` is computed from.
-fn inputs(pattern: &Pattern, top: Var) -> FixedBitSet {
+pub(super) fn inputs(pattern: &Pattern, top: Var) -> FixedBitSet {
     let mut reached = FixedBitSet::with_capacity(pattern.defs.len());
     let mut inputs = reached.clone();
     reached.insert(top as usize);
