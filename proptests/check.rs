@@ -142,7 +142,8 @@ pub fn with_user_rules(seed: Seed) -> Optimizer {
     static RULES: [OnceLock<Rules>; 6] = [const { OnceLock::new() }; 6];
     let at = seed.with(1).below(RULES.len());
     let rules = RULES[at].get_or_init(|| {
-        let builder = if at % 3 == 0 { Rules::builder() } else { Rules::builder().builtin() };
+        let builder =
+            if at.is_multiple_of(3) { Rules::builder() } else { Rules::builder().builtin() };
         let keeps = move |name: &str| at < 2 || Seed(at as u64).with_text(name).below(2) == 0;
         let source = Source::new("user.pdll", include_str!("user.pdll"));
         builder.only(keeps).source(source, &mut Dialects::default()).unwrap().build()

@@ -16,6 +16,8 @@ use crate::holds;
 const OPS: [(&str, usize); 7] =
     [("k", 0), ("f", 1), ("g", 1), ("p", 2), ("q", 2), ("w", 3), ("z", 4)];
 
+/// How many terms of a system are random.
+const STARTS: usize = 6;
 #[derive(Clone, Debug)]
 enum Tree {
     Variable(usize),
@@ -44,10 +46,23 @@ fn rules(ops: usize, equalities: bool) -> impl Strategy<Value = Vec<Rule>> {
         .prop_map(move |rules| rules.into_iter().filter(is_valid).collect())
 }
 
-/// Rules, and so many terms. Half of the systems have no op that is wider than an e-node.
-fn systems(equalities: bool, terms: usize) -> impl Strategy<Value = (Vec<Rule>, Vec<Tree>)> {
-    let system = |ops| (rules(ops, equalities), vec(tree(ops, 3), terms));
-    prop_oneof![system(OPS.len() - 1), system(OPS.len())]
+/// Rules and terms. Each term of the second half is rewritten from its like in the first. Half of the
+/// systems have no op that is wider than an e-node.
+fn systems(equalities: bool) -> impl Strategy<Value = (Vec<Rule>, Vec<Tree>)> {
+    let system = |ops| (rules(ops, equalities), vec(tree(ops, 3), STARTS));
+    let steps = vec(any::<prop::sample::Index>(), 6);
+    (prop_oneof![system(OPS.len() - 1), system(OPS.len())], steps).prop_map(
+        |((rules, starts), steps)| {
+            let step = |term: Tree, step: &prop::sample::Index| {
+                let next: Vec<_> = rules.iter().flat_map(|rule| term.rewritten(rule)).collect();
+                let is_last = next.is_empty() || term.s_expression("").len() > 200;
+                if is_last { term } else { step.get(&next).clone() }
+            };
+            let ends: Vec<Tree> =
+                starts.iter().map(|it| steps.iter().fold(it.clone(), step)).collect();
+            (rules, [starts, ends].concat())
+        },
+    )
 }
 
 impl Tree {
@@ -195,7 +210,7 @@ fn pairs(count: usize) -> impl Iterator<Item = (usize, usize)> {
 #[test]
 fn equalities_are_those_of_egg_in_any_order_and_are_explained() {
     let equal = Cell::new(0);
-    holds(300, systems(true, 12), |(rules, terms)| {
+    holds(300, systems(true), |(rules, terms)| {
         let Some(classes) = egg_classes(rules, terms) else { return Ok(()) };
         let (mut graph, ids) = graph_of(rules.iter().enumerate(), terms, true);
         let (mut reversed, twins) = graph_of(rules.iter().enumerate().rev(), terms, false);
@@ -248,25 +263,13 @@ fn check_explanation(
 /// rewriting from left to right does, and nothing that egg does not.
 #[test]
 fn one_way_rules_hide_nothing() {
-    let steps = vec(any::<prop::sample::Index>(), 6);
-    holds(300, (systems(false, 6), steps), |((rules, starts), steps)| {
-        let walk = |start: &Tree| {
-            steps.iter().fold(start.clone(), |term, step| {
-                let next: Vec<_> = rules.iter().flat_map(|rule| term.rewritten(rule)).collect();
-                if next.is_empty() || term.s_expression("").len() > 200 {
-                    term
-                } else {
-                    step.get(&next).clone()
-                }
-            })
-        };
-        let terms: Vec<Tree> = starts.iter().cloned().chain(starts.iter().map(walk)).collect();
-        let Some(classes) = egg_classes(rules, &terms) else { return Ok(()) };
-        let (mut graph, ids) = graph_of(rules.iter().enumerate(), &terms, false);
+    holds(300, systems(false), |(rules, terms)| {
+        let Some(classes) = egg_classes(rules, terms) else { return Ok(()) };
+        let (mut graph, ids) = graph_of(rules.iter().enumerate(), terms, false);
         let is_saturated = graph.run() == Stop::Saturated;
         let is_wrong = |&(a, b): &(usize, usize)| match graph.are_equal(ids[a], ids[b]) {
             true => classes[a] != classes[b],
-            false => is_saturated && a == b + starts.len(),
+            false => is_saturated && a == b + STARTS,
         };
         pairs(terms.len()).find(is_wrong).map_or(Ok(()), |(a, b)| {
             Err(format!("{} and {}", terms[b].s_expression(""), terms[a].s_expression("")))

@@ -70,9 +70,8 @@ impl Instance<'_> {
         let operands = node.operands();
         let written = self.written.filter(|_| !node.is_commutative()).and_then(|(pattern, var)| {
             let list = &pattern.operation(var)?.operands;
-            let is_aligned =
-                list.len() == operands.len() && !list.iter().any(|&it| pattern.is_range(it));
-            is_aligned.then_some((pattern, list))
+            let is_single = |&it: &Var| !pattern.is_range(it) || pattern.producer(it).is_some();
+            (list.len() == operands.len() && list.iter().all(is_single)).then_some((pattern, list))
         });
         let (mut twins, mut part) = (0, None);
         if let Some((pattern, list)) = written {
@@ -242,7 +241,7 @@ impl Prover<'_, '_> {
         &mut self,
         from: Node,
         to: Node,
-        convert: &dyn Fn(&mut Self, [usize; 2], Id, Id) -> Option<Converted>,
+        convert: &impl Fn(&mut Self, [usize; 2], Id, Id) -> Option<Converted>,
     ) -> Option<Vec<Converted>> {
         let mut attempt = |swap: usize| {
             let part = |this: &mut Self, at: usize| {
