@@ -77,8 +77,9 @@ pub fn satura(load: &Load) -> Engine {
             let seen = &mut Vec::new();
             let (left, right) = (pdll(left, false, seen), pdll(right, true, seen));
             // Some are no equalities at other widths, and satura would make those one-way.
-let is_i32 = r#"Holds(Eq(Width(x), Int(attr<"32">)))"#;
-text += &format!("Pattern {{ let root = {left}; {is_i32}; replace root with {right}; }}\n");
+            let is_i32 = r#"Holds(Eq(Width(x), Int(attr<"32">)))"#;
+            text +=
+                &format!("Pattern {{ let root = {left}; {is_i32}; replace root with {right}; }}\n");
         }
         OPERATORS.map(|name| format!("arith.{}i", name.to_lowercase()))
     };

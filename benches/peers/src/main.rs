@@ -23,6 +23,9 @@ type Compile = fn(&Load) -> Engine;
 const ENGINES: [(&str, Compile); 3] =
     [("satura", engines::satura), ("egg", engines::egg), ("egglog", engines::egglog)];
 
+/// The best of so many runs counts, but none starts after so much time.
+const MOST_RUNS: usize = 5;
+const MOST_MILLISECONDS: u128 = 3000;
 fn main() -> ExitCode {
     let wanted = std::env::args().nth(1);
     let mut all_agree = true;
@@ -36,10 +39,17 @@ fn main() -> ExitCode {
         }
         let mut reference = None;
         for (name, compile) in ENGINES {
-            let mut engine = compile(&load);
-            let start = ProcessTime::now();
-            let found: Vec<_> = load.graphs.iter().map(|graph| engine(graph)).collect();
-            let time = start.elapsed().as_millis();
+            let (mut time, mut total, mut found) = (u128::MAX, 0, Vec::new());
+            for _ in 0..MOST_RUNS {
+                let mut engine = compile(&load);
+                let start = ProcessTime::now();
+                found = load.graphs.iter().map(|graph| engine(graph)).collect();
+                let elapsed = start.elapsed().as_millis();
+                (time, total) = (time.min(elapsed), total + elapsed);
+                if total > MOST_MILLISECONDS {
+                    break;
+                }
+            }
 
             let nodes: usize = found.iter().map(|graph| graph.nodes).sum();
             let firsts =

@@ -67,10 +67,7 @@ impl std::hash::Hash for Node {
 impl Node {
     #[inline]
     fn new(tag: u8, index: usize, children: &[Id]) -> Self {
-        let mut words = [Id::from(0); 3];
-        for (word, &child) in words.iter_mut().zip(children) {
-            *word = child;
-        }
+        let words = std::array::from_fn(|at| children.get(at).copied().unwrap_or(Id(0)));
         let arity = (children.len() as u32) << ARITY_SHIFT;
         Self { head: u32::from(tag) | arity | (index as u32) << INDEX_SHIFT, words }
     }
@@ -199,15 +196,14 @@ impl Node {
 
     /// The node with each child replaced. Two that commute are sorted, so both orders are one node.
     #[inline]
-    pub fn map(mut self, mut replace: impl FnMut(Id) -> Id) -> Self {
-        let arity = self.arity();
-        for child in &mut self.words[..arity] {
-            *child = replace(*child);
-        }
-        if self.is_commutative() && self.words[0] > self.words[1] {
-            self.words.swap(0, 1);
-        }
-        self
+    pub fn map(self, mut replace: impl FnMut(Id) -> Id) -> Self {
+        // Written without a loop, so that the words stay in registers.
+        let (arity, [a, b, c]) = (self.arity(), self.words);
+        let a = if arity > 0 { replace(a) } else { a };
+        let b = if arity > 1 { replace(b) } else { b };
+        let c = if arity > 2 { replace(c) } else { c };
+        let words = if self.is_commutative() { [a.min(b), a.max(b), c] } else { [a, b, c] };
+        Self { words, ..self }
     }
 
     /// The node with the child at `position` replaced.
