@@ -52,7 +52,7 @@ impl Budget {
         let rounds = |work: usize, least, most| (work / ops.max(1)).clamp(least, most);
         let (nodes, rounds, for_users, iterations) = match effort {
             Effort::Fast => (3 * ops + 200, 2, 0, 8),
-            Effort::Default => (5 * ops + 2_000, rounds(1_000_000, 8, 40), 20_000, 100),
+            Effort::Default => (5 * ops + 2_000, rounds(1_000_000, 8, 40), 38_000, 100),
             Effort::Max => (20 * ops + 30_000, rounds(10_000_000, 16, 100), 70_000, 300),
         };
         // What users' rules have added leaves room to simplify.
