@@ -75,3 +75,20 @@
   %1 = "memref.load"(%0) : (memref<index>) -> index
   "func.return"(%1) : (index) -> ()
 }) : () -> ()
+
+// A branch of the llvm dialect passes no float of eight bits.
+// CHECK-LABEL: sym_name = "small_float"
+// CHECK: memref.load
+"func.func"() <{function_type = (i1, f8E8M0FNU, f8E8M0FNU) -> f8E8M0FNU, sym_name = "small_float"}> ({
+^bb0(%arg0: i1, %arg1: f8E8M0FNU, %arg2: f8E8M0FNU):
+  %0 = "memref.alloca"() <{operandSegmentSizes = array<i32: 0, 0>}> : () -> memref<f8E8M0FNU>
+  "memref.store"(%arg2, %0) : (f8E8M0FNU, memref<f8E8M0FNU>) -> ()
+  "llvm.cond_br"(%arg0)[^bb1, ^bb2] <{operandSegmentSizes = array<i32: 1, 0, 0>}> : (i1) -> ()
+^bb1:  // pred: ^bb0
+  "memref.store"(%arg1, %0) : (f8E8M0FNU, memref<f8E8M0FNU>) -> ()
+  "my.see"() : () -> ()
+  "llvm.br"()[^bb2] : () -> ()
+^bb2:  // 2 preds: ^bb0, ^bb1
+  %1 = "memref.load"(%0) : (memref<f8E8M0FNU>) -> f8E8M0FNU
+  "func.return"(%1) : (f8E8M0FNU) -> ()
+}) : () -> ()

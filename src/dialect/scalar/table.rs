@@ -145,14 +145,14 @@ pub(super) fn has_type(cx: &Context, family: Family, ty: Type) -> bool {
 impl Family {
     /// Whether `ty` is a number, or a vector of numbers, that the family's ops take.
     pub(crate) fn has_number_type(self, cx: &Context, ty: Type) -> bool {
-        let is_small = matches!(Lane::of(cx, ty), Lane::Float(FloatKind::Small(_)));
+        let is_known = Lane::of(cx, ty) != Lane::Other;
         let has_lanes = match (self, cx.ty(ty)) {
             (Family::Spirv, TypeKind::Vector { shape, scalable, .. }) => {
                 matches!((&shape[..], &scalable[..]), ([2 | 3 | 4 | 8 | 16], [false]))
             }
             _ => true,
         };
-        crate::dialect::is_number(cx, ty) && has_type(cx, self, ty) && has_lanes && !is_small
+        crate::dialect::is_number(cx, ty) && has_type(cx, self, ty) && has_lanes && is_known
     }
 }
 
